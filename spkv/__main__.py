@@ -1,0 +1,3 @@
+from spkv.cli.main import main
+
+main()

@@ -1,0 +1,63 @@
+"""The `spkv` command."""
+
+import os
+import sys
+
+import click
+
+from spkv import __version__
+from spkv.cli.catalogue import GROUPS, SUMMARIES
+from spkv.errors import SpkvError, UsageError, did_you_mean
+
+
+class Commands(click.Group):
+    """Lists the commands from the catalogue, and imports only the one that runs."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(SUMMARIES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in SUMMARIES:
+            if ctx.resilient_parsing:
+                return None
+            ctx.fail(f"No such command '{cmd_name}'.{did_you_mean(cmd_name, SUMMARIES)}")
+        from spkv.cli.stage_command import stage_command
+
+        return stage_command(cmd_name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, SUMMARIES))
+        for title, commands in GROUPS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(width), summary) for name, summary in commands.items()])
+
+    def invoke(self, ctx: click.Context) -> None:
+        try:
+            super().invoke(ctx)
+        except UsageError as error:
+            raise click.UsageError(str(error)) from error
+        except SpkvError as error:
+            raise click.ClickException(str(error)) from error
+        except BrokenPipeError:
+            raise  # click ends quietly when a reader such as `head` has had enough
+        except OSError as error:
+            cause = f"{error.filename}: {error.strerror}." if error.filename else str(error)
+            raise click.ClickException(cause) from error
+        except MemoryError as error:
+            raise click.ClickException("Out of memory. Use fewer --jobs or smaller models.") from error
+        except KeyboardInterrupt:
+            click.echo("Interrupted. Run the same command again to resume.", err=True)
+            sys.exit(130)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__)
+def spkv() -> None:
+    """Speaker verification, from recordings to DET curves. Try `spkv recipe demo`."""
+
+
+def main() -> None:
+    # Work is spread by --jobs, so a BLAS thread pool would only cost start-up time.
+    for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
+        os.environ[variable] = "1"
+    spkv(prog_name="spkv")

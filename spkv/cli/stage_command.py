@@ -1,0 +1,124 @@
+"""Makes a click command from a stage module.
+
+The module's docstring is the help, and its indented paragraphs keep their lines. The fields of `Options`
+are the flags. The parameters of `run` before `options` are the arguments; a `Sequence` takes several.
+If the module has `render(result, options)`, its text goes to stdout.
+"""
+
+import importlib
+import inspect
+import keyword
+import logging
+import sys
+from collections.abc import Sequence
+from dataclasses import MISSING, Field, fields
+from itertools import takewhile
+from pathlib import Path
+from types import ModuleType
+from typing import Any, Literal, get_args, get_origin
+
+import click
+from click.core import ParameterSource
+
+from spkv.cli.catalogue import SUMMARIES
+from spkv.errors import UsageError
+from spkv.io.config import read_stage_settings
+from spkv.stages.options import flag_of, value_type
+
+PATH = click.Path(path_type=Path, readable=False)
+CONFIG_HELP = "TOML file with a table for each command. May be repeated; later files and flags win."
+
+
+def stage_module(name: str) -> ModuleType:
+    module = name.replace("-", "_") + "_" * keyword.iskeyword(name)
+    return importlib.import_module(f"spkv.stages.{module}")
+
+
+def stage_command(name: str) -> click.Command:
+    if name == "recipe":
+        from spkv.cli.recipe import recipe
+
+        return recipe
+    stage = stage_module(name)
+    parameters = inspect.signature(stage.run).parameters.values()
+    arguments = [_argument(each) for each in takewhile(lambda each: each.name != "options", parameters)]
+    # A stage's own options come before those that it inherits.
+    shared = {spec.name for base in stage.Options.__mro__ if _is_shared(base) for spec in fields(base)}
+    specs = sorted(fields(stage.Options), key=lambda spec: spec.name in shared)
+
+    def run(config: Sequence[Path], **values: Any) -> None:
+        _log_to_stderr(name)
+        positional = [values.pop(str(argument.name)) for argument in arguments]
+        source_of = click.get_current_context().get_parameter_source
+        flags = {key: value for key, value in values.items() if source_of(key) is ParameterSource.COMMANDLINE}
+        options = _options(name, stage.Options, config, flags)
+        result = stage.run(*positional, options)
+        if hasattr(stage, "render"):
+            click.echo(stage.render(result, options))
+
+    config = click.Option(["--config"], type=PATH, multiple=True, metavar="FILE", help=CONFIG_HELP)
+    paragraphs = inspect.cleandoc(stage.__doc__ or "").split("\n\n")
+    return click.Command(
+        name,
+        callback=run,
+        params=[*arguments, *map(_flag, specs), config],
+        help="\n\n".join(f"\b\n{text}" if "\n " in f"\n{text}" else text for text in paragraphs),
+        short_help=SUMMARIES[name],
+    )
+
+
+def _is_shared(base: type) -> bool:
+    return base.__module__ == "spkv.stages.options"
+
+
+def _options(name: str, options_class: Any, config: Sequence[Path], flags: dict[str, Any]) -> Any:
+    specs = fields(options_class)
+    settings: dict[str, Any] = {}
+    origins: dict[str, Path] = {}
+    for path in config:
+        table = read_stage_settings(path, name, SUMMARIES, [spec.name for spec in specs])
+        settings |= table
+        origins |= {flag_of(key): path for key in table if key not in flags}
+    settings |= flags
+    for spec in specs:
+        if spec.default is MISSING and spec.name not in settings:
+            raise UsageError(f"Missing option '{flag_of(spec.name)}'.")
+    try:
+        return options_class(**settings)
+    except UsageError as error:
+        if origin := origins.get(str(error).split()[0]):
+            raise click.ClickException(f"{origin}: [{name}] {str(error).removeprefix('--')}") from error
+        raise
+
+
+def _argument(parameter: inspect.Parameter) -> click.Argument:
+    several = get_origin(parameter.annotation) is Sequence
+    kind = click.STRING if parameter.annotation is str else PATH
+    return click.Argument([parameter.name], type=kind, nargs=-1 if several else 1, required=True)
+
+
+def _flag(spec: Field[Any]) -> click.Option:
+    kind, repeats = value_type(spec.type)
+    flag, text = flag_of(spec.name), spec.metadata["help"]
+    if kind is bool:
+        flags = f"{flag}/--no-{flag[2:]}" if spec.metadata["affects_result"] else flag
+        text += "  [default: on]" if spec.default else ""
+        return click.Option([flags, spec.name], is_flag=True, help=text)
+    if spec.default is MISSING:
+        text += "  [required]"
+    elif spec.default not in (None, (), ""):
+        text += f"  [default: {', '.join(map(str, spec.default)) if repeats else spec.default}]"
+    if get_origin(kind) is Literal:
+        kind = click.Choice(get_args(kind), case_sensitive=False)
+    metavar = spec.metadata["metavar"] or {int: "N", float: "X", Path: "FILE"}.get(kind)
+    return click.Option(
+        [flag, spec.name], type=PATH if kind is Path else kind, multiple=repeats, metavar=metavar, help=text
+    )
+
+
+def _log_to_stderr(name: str) -> None:
+    handler = logging.StreamHandler(sys.stderr)
+    handler.setFormatter(logging.Formatter(f"{name}: %(message)s"))
+    logger = logging.getLogger("spkv")
+    logger.handlers, logger.propagate = [handler], False
+    logger.setLevel(logging.INFO)

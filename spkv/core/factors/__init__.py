@@ -1,0 +1,1 @@
+"""Subspace models of supervectors: JFA and total variability."""

@@ -1,0 +1,1 @@
+"""Diagonal Gaussian mixtures: alignment, training, statistics and likelihood ratios."""

@@ -1,0 +1,88 @@
+"""Utterances or models by id, with the labels that travel with them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from spkv.core.arrays import Bools, Ints, Text, group_rows
+from spkv.errors import SpkvError, did_you_mean
+
+
+@dataclass(frozen=True, eq=False)
+class Items:
+    """The ids, frame counts and labels of an archive's rows.
+
+    A label is "" where it is unknown. A model whose sessions differ in a label holds all their values,
+    separated by spaces. `speaker`, `gender`, `handset` and `recording` have a meaning to spkv.
+    `source` names the items' origin in messages.
+    """
+
+    ids: Text
+    frames: Ints
+    labels: Mapping[str, Text] = field(default_factory=dict)
+    source: str = "the input"
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def take(self, rows: Ints | slice) -> "Items":
+        labels = {name: values[rows] for name, values in self.labels.items()}
+        return Items(self.ids[rows], self.frames[rows], labels, self.source)
+
+    def label_or_blank(self, name: str) -> Text:
+        return self.labels.get(name, np.full(len(self), ""))
+
+    def label(self, name: str) -> Text:
+        """A label that every item must have."""
+        values = self.label_or_blank(name)
+        if (unknown := values == "").any():
+            list_name = {"speaker": "utt2spk", "gender": "spk2gender"}.get(name, f"utt2{name}")
+            hint = "" if name in self.labels else did_you_mean(name, self.labels)
+            raise SpkvError(
+                f"{self.source}: '{self.ids[unknown][0]}' has no label '{name}'. "
+                f"It comes from the file {list_name} in the data directory.{hint}"
+            )
+        return values
+
+    def where(self, conditions: Sequence[str]) -> Ints:
+        """The rows that meet every `label=value` condition; `label=a,b` accepts either value."""
+        chosen: Bools = np.ones(len(self), bool)
+        for condition in conditions:
+            name, _, wanted = condition.partition("=")
+            values = self.label(name)
+            chosen &= np.isin(values, wanted.split(","))
+            if not chosen.any():
+                raise SpkvError(
+                    f"{self.source}: nothing is selected by --where {' --where '.join(conditions)}. "
+                    f"The label '{name}' has the values {', '.join(np.unique(values)[:10])}."
+                )
+        return np.flatnonzero(chosen)
+
+    def find(self, ids: Text) -> Ints:
+        """The row of each id, or -1."""
+        rows = {name: row for row, name in enumerate(self.ids.tolist())}
+        return np.array([rows.get(name, -1) for name in ids.tolist()], np.int64)
+
+    def by_speaker(self, rows: Ints) -> tuple[Text, list[Ints]]:
+        """The speakers among `rows`, and the rows of each."""
+        speakers, groups = group_rows(self.take(rows).label("speaker"))
+        return speakers, [rows[group] for group in groups]
+
+    def pooled(self, ids: Text, groups: Sequence[Ints]) -> "Items":
+        """One item for each group of rows, as a model is one item for its sessions."""
+        labels = {
+            name: np.array([" ".join(sorted(set(values[rows].tolist()) - {""})) for rows in groups])
+            for name, values in self.labels.items()
+        }
+        return Items(ids, np.array([self.frames[rows].sum() for rows in groups]), labels, self.source)
+
+
+def join_items(parts: Sequence[Items]) -> Items:
+    names = sorted({name for part in parts for name in part.labels})
+    return Items(
+        np.concatenate([part.ids for part in parts]),
+        np.concatenate([part.frames for part in parts]),
+        {name: np.concatenate([part.label_or_blank(name) for part in parts]) for name in names},
+        parts[0].source,
+    )

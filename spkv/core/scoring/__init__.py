@@ -1,0 +1,1 @@
+"""Scoring trials and normalising the scores."""

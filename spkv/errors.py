@@ -1,0 +1,31 @@
+"""The errors that a user is meant to read."""
+
+from collections.abc import Iterable, Sequence
+
+
+class SpkvError(Exception):
+    """A mistake in the input. The message names the file, the place and the cause."""
+
+
+class UsageError(SpkvError):
+    """An option has a value that it cannot take."""
+
+
+class ResourceError(SpkvError):
+    """The machine failed, not the input, so finished work is kept for the next run."""
+
+
+def listing(title: str, problems: Sequence[str], limit: int = 20) -> str:
+    """One message for many problems."""
+    lines = [f"{title}:", *problems[:limit]]
+    if len(problems) > limit:
+        lines.append(f"... and {len(problems) - limit} more")
+    return "\n  ".join(lines)
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest choice, or nothing when none is near."""
+    import difflib
+
+    nearest = difflib.get_close_matches(word, list(choices), n=1, cutoff=0.5)
+    return f" Did you mean '{nearest[0]}'?" if nearest else ""

@@ -1,0 +1,1 @@
+"""Archives, audio and lists."""

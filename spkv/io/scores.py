@@ -1,0 +1,27 @@
+"""Score archives."""
+
+from spkv.core.arrays import Array
+from spkv.core.scoring.score_set import ScoreSet
+from spkv.io.archive import Archive, item_arrays
+
+SIDES = ("models", "tests")
+COHORTS = ("z_cohort", "t_cohort")
+TRIAL_ARRAYS = ("model_rows", "test_rows", "scores")
+COHORT_BLOCKS = ("z_scores", "t_scores", "zt_scores")
+
+
+def read_score_set(archive: Archive, cohorts: bool = True) -> ScoreSet:
+    groups = SIDES + COHORTS if cohorts else SIDES
+    arrays = TRIAL_ARRAYS + COHORT_BLOCKS if cohorts else TRIAL_ARRAYS
+    return ScoreSet(
+        **{name: archive.read_items(f"{name}/") for name in groups if name in archive},  # type: ignore[arg-type]
+        **{name: archive.read(name) for name in arrays if name in archive},  # type: ignore[arg-type]
+    )
+
+
+def score_arrays(scores: ScoreSet) -> dict[str, Array]:
+    arrays: dict[str, Array] = {}
+    for name, value in vars(scores).items():
+        if value is not None:
+            arrays |= item_arrays(value, f"{name}/") if name in SIDES + COHORTS else {name: value}
+    return arrays

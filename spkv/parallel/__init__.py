@@ -1,0 +1,1 @@
+"""Mapping a task over fixed chunks, on this machine or on a cluster."""

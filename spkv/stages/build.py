@@ -1,0 +1,71 @@
+"""What every stage that writes an archive shares: the build key, the up-to-date check and the record."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from spkv import __version__
+from spkv.core.arrays import Array
+from spkv.errors import SpkvError
+from spkv.io.archive import Archive, Record, digest_of, write_archive
+from spkv.io.atomic import StrPath, refuse_input_as_output
+from spkv.io.workspace import workspace
+from spkv.stages.options import BuildOptions
+
+log = logging.getLogger(__name__)
+
+
+class Build:
+    """One output of one stage.
+
+    archives: the input archives, each in a fixed position (None for one that was not given).
+    contents: whatever else decides the result, such as parsed lists; see `digest_of`.
+    files: the other paths that were read, which the output must not replace.
+    """
+
+    def __init__(
+        self,
+        stage: str,
+        output: StrPath,
+        options: BuildOptions,
+        archives: Sequence[Archive | None] = (),
+        contents: Sequence[Any] = (),
+        files: Sequence[StrPath] = (),
+    ) -> None:
+        given = [archive for archive in archives if archive is not None]
+        refuse_input_as_output(output, [*files, *(archive.path for archive in given)])
+        self.output = Path(output)
+        self._force = options.force
+        digests = [archive and archive.digest for archive in archives]
+        self.key = digest_of(stage, __version__, options.recorded(), digests, *contents)
+        lineage = {entry["digest"]: entry for archive in given for entry in archive.history()}
+        self._record = Record("", stage, options.recorded(), {}, self.key, lineage=list(lineage.values()))
+
+    def is_up_to_date(self) -> bool:
+        """Whether there is nothing to do. Refuses an output path that holds anything but an archive."""
+        if not self.output.exists() or (self.output.is_file() and self.output.stat().st_size == 0):
+            return False
+        try:
+            existing = Archive(self.output)
+        except SpkvError as error:
+            raise SpkvError(f"The output will not be overwritten. {error}") from error
+        if self._force or existing.record.build_key != self.key:
+            return False
+        log.info("%s is up to date", self.output)
+        return True
+
+    def record(self, kind: str, fingerprints: Mapping[str, str]) -> Record:
+        return replace(self._record, kind=kind, fingerprints=fingerprints)
+
+    def workspace(self) -> AbstractContextManager[Path]:
+        return workspace(self.output, self.key)
+
+    def write(self, kind: str, fingerprints: Mapping[str, str], arrays: Mapping[str, Array]) -> None:
+        """Write an archive that fits in memory."""
+        record = self.record(kind, fingerprints)
+        with self.workspace() as folder, write_archive(self.output, record, folder) as writer:
+            writer.put(arrays)
+        log.info("wrote %s", self.output)
