@@ -1,0 +1,1 @@
+"""Audio files to samples. Each decoder refuses a file that holds less than it claims."""

@@ -1,0 +1,85 @@
+"""Where an utterance's audio is: the right-hand side of wav.scp, and a line of segments."""
+
+import getopt
+import os
+import re
+import shlex
+from typing import NamedTuple
+
+from spkv.errors import SpkvError
+
+MIX = "mix"
+CHANNEL_PATTERN = r"(?i:[a-h]|[1-9]\d?|left|right|mix)"
+_WITH_CHANNEL = re.compile(f"(.+):({CHANNEL_PATTERN})")
+_SHELL_SYNTAX = re.compile(r"[|&;<>$`*?(]")
+_RANGE = re.compile(r"[\d.:-]{1,40}")
+
+
+class Source(NamedTuple):
+    """A file, or a shell command that writes one (`path` then ends in |).
+
+    channel: "1", "2"... or "mix". crop: the range of sph2pipe's -t (seconds) or -s (samples).
+    """
+
+    path: str
+    channel: str | None = None
+    crop: tuple[str, float, float | None] | None = None
+
+    @property
+    def is_command(self) -> bool:
+        return self.path.endswith("|")
+
+    def entry(self) -> str:
+        """The text for wav.scp that `parse_source` reads back."""
+        if self.crop:
+            flag, start, end = self.crop
+            span = ":".join("" if at is None else f"{at:f}".rstrip("0").rstrip(".") for at in (start, end))
+            channel = f" -c {self.channel}" if self.channel else ""
+            return f"sph2pipe -f wav -p{channel} {flag} {span} {shlex.quote(self.path)} |"
+        return f"{self.path}:{self.channel}" if self.channel else self.path
+
+
+class Utterance(NamedTuple):
+    """A stretch of a source, in seconds. An `end` of None is the end of the recording."""
+
+    id: str
+    source: Source
+    start: float = 0.0
+    end: float | None = None
+
+
+def channel_name(text: str) -> str:
+    """ "A" and "left" are "1"; "B" and "right" are "2"."""
+    if not re.fullmatch(CHANNEL_PATTERN, text):
+        raise SpkvError(f"'{text}' is not a channel. Use A, B, a number from 1, or mix.")
+    name = {"left": "a", "right": "b"}.get(text.lower(), text.lower())
+    return str(ord(name) - ord("a") + 1) if len(name) == 1 and name.isalpha() else name
+
+
+def parse_source(text: str) -> Source:
+    """`path`, `path:CHANNEL` or `command |`."""
+    if text.endswith("|"):
+        return _sph2pipe_source(text[:-1]) or Source(text)
+    if ":" in text and (match := _WITH_CHANNEL.fullmatch(text)) and not os.path.exists(text):
+        return Source(match[1], channel_name(match[2]))
+    return Source(text)
+
+
+def _sph2pipe_source(command: str) -> Source | None:
+    """What a plain call of sph2pipe reads, or None for any other command."""
+    try:
+        program, *arguments = shlex.split(command) if re.search(r"['\"\\]", command) else command.split()
+        flags, (path,) = getopt.gnu_getopt(arguments, "pf:c:t:s:")
+        is_plain = not _SHELL_SYNTAX.search(re.sub(r"'[^']*'|\"[^\"$`]*\"", "", command))
+        if os.path.basename(program).removesuffix(".exe") != "sph2pipe" or not is_plain:
+            return None
+        source = Source(path)
+        for flag, value in flags:
+            if flag == "-c":
+                source = source._replace(channel={"1": "1", "2": "2"}[value])
+            elif flag in ("-t", "-s"):
+                start, end = re.split("[:-]", value if _RANGE.fullmatch(value) else "")
+                source = source._replace(crop=(flag, float(start or 0), float(end) if end else None))
+    except (ValueError, KeyError, getopt.GetoptError):
+        return None
+    return source
