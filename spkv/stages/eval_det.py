@@ -1,0 +1,162 @@
+"""Measure EER, detection costs and Cllr of one or more systems, and draw their DET curves.
+
+KEY has lines `model test target|nontarget` or `1|0 model test`. With a header it may have more columns;
+each value of a `condition` column is evaluated apart. SCORES are score archives, or any tool's text with
+lines `model test score`. A system is named by its file's stem.
+
+Example:
+  spkv eval-det --plot det.pdf data/key exp/llr.h5 exp/llr_zt.h5
+  spkv eval-det --preset voxsrc --bootstrap 1000 --utt2spk utt2spk --baseline old key old.txt new.txt
+"""
+
+import json
+import logging
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from spkv.core.arrays import Bools, Float64
+from spkv.core.evaluation.bootstrap import FEWEST_SPEAKERS
+from spkv.core.evaluation.metrics import Detection
+from spkv.core.evaluation.uncertainty import Resampling
+from spkv.errors import SpkvError, UsageError, did_you_mean
+from spkv.io.atomic import StrPath, atomic_path, refuse_input_as_output
+from spkv.report.results import comparison_table, data_table, results_table
+from spkv.stages.cost_options import CostOptions
+from spkv.stages.options import flag_of, option, seed_option
+from spkv.stages.score_files import read_systems, read_usable_key, system_names
+from spkv.stages.trial_labels import trial_groups, trial_speakers
+
+log = logging.getLogger(__name__)
+PLOTS = {"plot": "det", "histogram": "histogram", "tippett": "tippett", "bayes_error": "bayes_error"}
+MOST_PANELS = 120
+
+
+def _plot_option(what: str) -> Any:
+    return option((), f"Draw {what} in this .png, .pdf or .svg file. May be repeated.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(CostOptions):
+    by: tuple[str, ...] = option(
+        (),
+        "Also break each condition down by a key column or a label, such as gender or test_handset. "
+        "May be repeated; `a,b` crosses two labels.",
+        metavar="LABEL",
+    )
+    bootstrap: int | None = option(
+        None, "Give 95% intervals from this many draws of speakers; 1000 is usual.", low=20, high=1_000_000
+    )
+    baseline: str | None = option(
+        None, "With --bootstrap: test each other system's difference from this one.", metavar="SYSTEM"
+    )
+    utt2spk: Path | None = option(None, "The speaker of each model and test, where archives and key lack it.")
+    seed: int = seed_option()
+    allow_missing: bool = option(False, "Leave out and count the key's trials that have no score.")
+    format: Literal["text", "markdown", "csv", "latex", "json"] = option("text", "The form of the table.")
+    json: bool = option(False, "The same as --format json.", affects_result=False)
+    json_file: Path | None = option(None, "Also write the JSON to this file.")
+    plot: tuple[Path, ...] = _plot_option("DET curves")
+    histogram: tuple[Path, ...] = _plot_option("score histograms")
+    tippett: tuple[Path, ...] = _plot_option("Tippett curves")
+    bayes_error: tuple[Path, ...] = _plot_option("the normalised Bayes error")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.baseline and not self.bootstrap:
+            raise UsageError("--baseline needs --bootstrap N.")
+        for name in PLOTS:
+            for path in getattr(self, name):
+                if path.suffix.lower() not in (".png", ".pdf", ".svg"):
+                    raise UsageError(f"{flag_of(name)} must end in .png, .pdf or .svg, not '{path}'.")
+        if len(set(self.outputs)) < len(self.outputs):
+            raise UsageError("Each plot needs a file of its own.")
+
+    @property
+    def outputs(self) -> list[Path]:
+        plots = [path for name in PLOTS for path in getattr(self, name)]
+        return [*plots, self.json_file] if self.json_file else plots
+
+
+def run(key: StrPath, scores: Sequence[StrPath], options: Options = Options()) -> list[dict[str, Any]]:
+    """One dictionary for each condition and system, as `--json` prints them."""
+    for output in options.outputs:
+        refuse_input_as_output(output, [key, *scores, options.utt2spk or key])
+    if options.baseline and options.baseline not in (names := system_names(scores)):
+        hint = did_you_mean(options.baseline, names)
+        raise UsageError(f"--baseline must be one of {', '.join(names)}, not '{options.baseline}'.{hint}")
+    answers = read_usable_key(key)
+    advice = "--allow-missing evaluates the rest."
+    systems = read_systems(scores, answers.trials, key, options.allow_missing, advice)
+    speakers = trial_speakers(answers, systems, options.utt2spk, "--bootstrap") if options.bootstrap else None
+    results: list[dict[str, Any]] = []
+    curves: dict[str, dict[str, Detection]] = {}
+    for condition, rows in trial_groups(answers, systems, options.by).items():
+        is_target = answers.is_target[rows]
+        values = {system.name: system.scores[rows] for system in systems}
+        detections = _detections(condition, values, is_target)
+        extras: dict[str, dict[str, Any]] = {}
+        if speakers and options.bootstrap:
+            model, test = (side.codes[rows] for side in speakers)
+            resampling = Resampling(model, test, is_target, options.costs, options.bootstrap, options.seed)
+            extras = resampling.fields({name: values[name] for name in detections}, options.baseline)
+            if len(extras) < len(detections):
+                log.warning("%s: no intervals, which need targets of %d speakers", condition, FEWEST_SPEAKERS)
+        for name, detection in detections.items():
+            targets, trials = len(detection.targets), len(detection.targets) + len(detection.nontargets)
+            counts = {"trials": trials, "targets": targets, "missing": len(is_target) - trials}
+            results.append(
+                {"system": name, "condition": condition, **counts, **detection.measure(options.costs)}
+                | extras.get(name, {})
+                | {"operating_points": [point._asdict() for point in options.costs]}
+            )
+        if detections and any(getattr(options, name) for name in PLOTS):
+            curves[condition] = detections
+    if not results:
+        raise SpkvError(f"{key}: no condition has both target and non-target trials with scores.")
+    _write_files(results, curves, options)
+    return results
+
+
+def _detections(condition: str, systems: Mapping[str, Float64], is_target: Bools) -> dict[str, Detection]:
+    detections = {}
+    for name, scores in systems.items():
+        detection = Detection.of(scores, is_target)
+        if len(detection.targets) and len(detection.nontargets):
+            detections[name] = detection
+        else:
+            lacking = "non-target" if len(detection.targets) else "target"
+            log.warning("%s, %s: left out, since it has no %s trials", name, condition, lacking)
+    return detections
+
+
+def _write_files(
+    results: list[dict[str, Any]], curves: Mapping[str, Mapping[str, Detection]], options: Options
+) -> None:
+    contents = {options.json_file: f"{_json(results)}\n".encode()} if options.json_file else {}
+    for name, kind in PLOTS.items():
+        if paths := getattr(options, name):
+            from spkv.report.plots import plot
+
+            if (panels := len(results if kind == "histogram" else curves)) > MOST_PANELS:
+                raise SpkvError(f"{flag_of(name)} would need {panels} panels. The limit is {MOST_PANELS}.")
+            file_formats = [path.suffix[1:].lower() for path in paths]
+            contents |= zip(paths, plot(kind, curves, options.costs, file_formats), strict=True)
+    with ExitStack() as all_or_none:
+        for path, content in contents.items():
+            all_or_none.enter_context(atomic_path(path)).write_bytes(content)
+
+
+def _json(results: list[dict[str, Any]]) -> str:
+    return json.dumps(results, indent=2)
+
+
+def render(results: list[dict[str, Any]], options: Options) -> str:
+    if options.json or options.format == "json":
+        return _json(results)
+    if options.format == "csv":
+        return data_table(results).csv()
+    tables = [results_table(results), comparison_table(results)]
+    return "\n\n".join(getattr(table, options.format)() for table in tables if table)

@@ -1,0 +1,97 @@
+"""Systems' scores from archives or text, set against a key, for evaluation and calibration."""
+
+import logging
+import os
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from spkv.core.arrays import Float64
+from spkv.core.evaluation.matching import find_trials
+from spkv.core.items import Items
+from spkv.core.trials import Key, Trials
+from spkv.errors import SpkvError
+from spkv.io.archive import Archive, is_hdf5
+from spkv.io.atomic import StrPath
+from spkv.io.lists import read_key, read_text_scores
+from spkv.io.scores import read_score_set
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class System:
+    """One file's scores in the order of some list of trials; NaN where it has none.
+
+    sides: the "model" and "test" items, which only an archive has.
+    """
+
+    name: str
+    path: Path
+    scores: Float64
+    archive: Archive | None
+    sides: Mapping[str, Items]
+
+
+def read_usable_key(path: StrPath) -> Key:
+    key = read_key(path)
+    if key.is_target.all() or not key.is_target.any():
+        lacking = "non-target" if key.is_target.any() else "target"
+        raise SpkvError(f"{path} has no {lacking} trials. Error rates need trials of both kinds.")
+    return key
+
+
+def read_systems(
+    paths: Sequence[StrPath], trials: Trials, source: StrPath, allow_missing: bool, advice: str = ""
+) -> list[System]:
+    """Each file's scores for the trials, which come from `source`."""
+    systems = []
+    for name, path in zip(system_names(paths), paths, strict=True):
+        own_trials, system = read_system(name, path)
+        rows = find_trials(trials, own_trials)
+        missing = np.flatnonzero(rows < 0)
+        lack = f"{path} has no score for {len(missing)} of the {len(trials)} trials in {source}"
+        if len(missing) == len(trials):
+            raise SpkvError(f"{lack}. It has trials like '{own_trials.name(0)}', not '{trials.name(0)}'.")
+        if len(missing) and not allow_missing:
+            raise SpkvError(f"{lack}, such as '{trials.name(int(missing[0]))}'. {advice}".strip())
+        if len(missing):
+            log.warning("%s; they are left out", lack)
+        if unlisted := len(own_trials) - len(trials) + len(missing):
+            log.info("%s: %d scores are left out, since %s does not list them", path, unlisted, source)
+        scores = system.scores[rows]
+        scores[missing] = np.nan
+        systems.append(System(name, system.path, scores, system.archive, system.sides))
+    return systems
+
+
+def read_system(name: str, path: StrPath) -> tuple[Trials, System]:
+    """A file's own trials, and its scores in their order."""
+    if is_hdf5(path):
+        archive = Archive(path, "scores")
+        scored = read_score_set(archive, cohorts=False)
+        sides = {"model": scored.models, "test": scored.tests}
+        trials, system = scored.trials, System(name, Path(path), scored.scores, archive, sides)
+    else:
+        trials, scores = read_text_scores(path)
+        system = System(name, Path(path), scores, None, {})
+    if not (finite := np.isfinite(system.scores)).all():
+        row = int(finite.argmin())
+        raise SpkvError(f"{path}: the score of '{trials.name(row)}' is {system.scores[row]}.")
+    return trials, system
+
+
+def system_names(paths: Sequence[StrPath]) -> list[str]:
+    """The files' stems; where stems repeat, as much of the path as tells them apart."""
+    full = [os.path.abspath(path) for path in paths]
+    if (most := Counter(full).most_common(1)[0])[1] > 1:
+        raise SpkvError(f"{paths[full.index(most[0])]} is given twice.")
+    stems = [Path(path.removesuffix(".gz")).stem for path in full]
+    names = []
+    for path, stem in zip(full, stems, strict=True):
+        alike = [other for other, other_stem in zip(full, stems, strict=True) if other_stem == stem]
+        names.append(stem if len(alike) == 1 else os.path.relpath(path, os.path.commonpath(alike)))
+    return names
