@@ -8,8 +8,6 @@ If the module has `render(result, options)`, its text goes to stdout.
 import importlib
 import inspect
 import keyword
-import logging
-import sys
 from collections.abc import Sequence
 from dataclasses import MISSING, Field, fields
 from itertools import takewhile
@@ -21,11 +19,15 @@ import click
 from click.core import ParameterSource
 
 from spkv.cli.catalogue import SUMMARIES
+from spkv.cli.logs import log_failure, start_logging
 from spkv.errors import UsageError
 from spkv.io.config import read_stage_settings
 from spkv.stages.options import flag_of, value_type
 
 PATH = click.Path(path_type=Path, readable=False)
+GIVEN = (ParameterSource.COMMANDLINE, ParameterSource.ENVIRONMENT)
+# A recipe sets these once for all its commands.
+ENVIRONMENT = {"jobs": "SPKV_JOBS", "cluster": "SPKV_CLUSTER"}
 CONFIG_HELP = "TOML file with a table for each command. May be repeated; later files and flags win."
 
 
@@ -47,12 +49,16 @@ def stage_command(name: str) -> click.Command:
     specs = sorted(fields(stage.Options), key=lambda spec: spec.name in shared)
 
     def run(config: Sequence[Path], **values: Any) -> None:
-        _log_to_stderr(name)
+        start_logging(name)
         positional = [values.pop(str(argument.name)) for argument in arguments]
         source_of = click.get_current_context().get_parameter_source
-        flags = {key: value for key, value in values.items() if source_of(key) is ParameterSource.COMMANDLINE}
+        flags = {key: value for key, value in values.items() if source_of(key) in GIVEN}
         options = _options(name, stage.Options, config, flags)
-        result = stage.run(*positional, options)
+        try:
+            result = stage.run(*positional, options)
+        except Exception as error:
+            log_failure(error)
+            raise
         if hasattr(stage, "render"):
             click.echo(stage.render(result, options))
 
@@ -112,13 +118,11 @@ def _flag(spec: Field[Any]) -> click.Option:
         kind = click.Choice(get_args(kind), case_sensitive=False)
     metavar = spec.metadata["metavar"] or {int: "N", float: "X", Path: "FILE"}.get(kind)
     return click.Option(
-        [flag, spec.name], type=PATH if kind is Path else kind, multiple=repeats, metavar=metavar, help=text
+        [flag, spec.name],
+        type=PATH if kind is Path else kind,
+        multiple=repeats,
+        metavar=metavar,
+        help=text,
+        envvar=ENVIRONMENT.get(spec.name),
+        show_envvar=True,
     )
-
-
-def _log_to_stderr(name: str) -> None:
-    handler = logging.StreamHandler(sys.stderr)
-    handler.setFormatter(logging.Formatter(f"{name}: %(message)s"))
-    logger = logging.getLogger("spkv")
-    logger.handlers, logger.propagate = [handler], False
-    logger.setLevel(logging.INFO)

@@ -1,5 +1,6 @@
 """Names for the kinds of array that spkv passes around."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -24,3 +25,26 @@ def group_rows(values: Array) -> tuple[Array, list[Ints]]:
     order = np.argsort(values, kind="stable")
     distinct, starts = np.unique(values[order], return_index=True)
     return distinct, np.split(order, starts[1:]) if len(values) else []
+
+
+def take_rows(array: Array, rows: Ints) -> Array:
+    """`array[rows]`, without a copy when the rows are consecutive."""
+    return array[rows[0] : rows[-1] + 1] if len(rows) and (np.diff(rows) == 1).all() else array[rows]
+
+
+def round_up(size: int, step: int) -> int:
+    return -(-size // step) * step
+
+
+def aligned_zeros(*shape: int) -> Float32:
+    """Zeros that start on a cache line, so that a kernel's vector loads never straddle two."""
+    buffer = np.zeros(math.prod(shape) + 16, np.float32)
+    start = -buffer.__array_interface__["data"][0] % 64 // 4
+    return buffer[start : start + len(buffer) - 16].reshape(shape)
+
+
+def consecutive_runs(rows: Ints) -> list[slice]:
+    """Slices that select `rows`, in their order."""
+    breaks = np.flatnonzero(np.diff(rows) != 1)
+    firsts, lasts = rows[np.r_[0, breaks + 1]], rows[np.r_[breaks, -1]]
+    return [slice(first, last + 1) for first, last in zip(firsts.tolist(), lasts.tolist(), strict=True)]

@@ -15,7 +15,7 @@ import h5py
 import numpy as np
 
 from spkv import __version__
-from spkv.core.arrays import Array, Ints
+from spkv.core.arrays import Array
 from spkv.core.items import Items
 from spkv.errors import SpkvError
 from spkv.io.atomic import StrPath, atomic_path
@@ -24,6 +24,7 @@ FORMAT_VERSION = 1
 CHUNK_BYTES = 1 << 17
 # From 1.10 on HDF5 checksums all its metadata, except variable-length strings, which are never written.
 HDF5_LAYOUT = ("v110", "v110")
+FINGERPRINT_NAMES = {"front_end": "front end", "ubm": "UBM", "jfa": "JFA model"}
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,7 @@ class Archive:
                     f"{path} has format version {header['format_version']}, but this spkv reads up to "
                     f"version {FORMAT_VERSION}. Upgrade spkv."
                 )
+            self.format_version = int(header["format_version"])
             self.digest = _text(header["digest"])
             self.record = Record(
                 **{name: _text(header[name]) for name in ("kind", "stage", "build_key", "spkv_version")},
@@ -113,12 +115,6 @@ class Archive:
         with self._reading():
             values = self._dataset(name)[rows]
         return np.array([v.decode() for v in values.tolist()], str) if values.dtype.kind == "S" else values
-
-    def read_rows(self, name: str, rows: Ints) -> Array:
-        """Rows in any order, with one read for each consecutive run."""
-        runs = np.split(rows, np.flatnonzero(np.diff(rows) != 1) + 1)
-        blocks = [self.read(name, slice(run[0], run[-1] + 1)) for run in runs]
-        return blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
 
     def read_items(self, group: str = "") -> Items:
         labels = {name: self.read(f"{group}labels/{name}") for name in self.names(f"{group}labels/")}
@@ -220,7 +216,7 @@ def shared_fingerprints(*archives: Archive | None) -> dict[str, str]:
             if (other := owner.record.fingerprints[name]) != value:
                 raise SpkvError(
                     f"{owner.path} and {archive.path} do not belong together: they were made with a "
-                    f"different {name} ({other[:12]} and {value[:12]}). `spkv info` shows how each was made."
+                    f"different {FINGERPRINT_NAMES.get(name, name)} ({other[:12]} and {value[:12]}). `spkv info` shows how each was made."
                 )
     return {name: owner.record.fingerprints[name] for name, owner in owners.items()}
 

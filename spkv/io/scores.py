@@ -1,5 +1,8 @@
 """Score archives."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from spkv.core.arrays import Array
 from spkv.core.scoring.score_set import ScoreSet
 from spkv.io.archive import Archive, item_arrays
@@ -19,9 +22,10 @@ def read_score_set(archive: Archive, cohorts: bool = True) -> ScoreSet:
     )
 
 
-def score_arrays(scores: ScoreSet) -> dict[str, Array]:
+def score_arrays(scores: ScoreSet | Mapping[str, Any]) -> dict[str, Array]:
+    """The datasets for a ScoreSet, or for some of its fields."""
     arrays: dict[str, Array] = {}
-    for name, value in vars(scores).items():
+    for name, value in (scores if isinstance(scores, Mapping) else vars(scores)).items():
         if value is not None:
             arrays |= item_arrays(value, f"{name}/") if name in SIDES + COHORTS else {name: value}
     return arrays

@@ -57,6 +57,8 @@ def granted_cores() -> int:
 def local_runner(jobs: int | None) -> Iterator[Runner]:
     jobs = jobs or min(granted_cores(), MOST_DEFAULT_JOBS)
     pool = ThreadPoolExecutor(jobs)
+    if os.getenv("OPENBLAS_NUM_THREADS") != "1":
+        import scipy.linalg  # noqa: F401  (it has a BLAS of its own, which can be limited only once loaded)
     with threadpool_limits(1):  # a threaded BLAS would round differently for each thread count
         try:
             yield LocalRunner(pool, jobs)

@@ -1,0 +1,22 @@
+"""Where a command's log goes: stderr, and also the file in SPKV_LOG, which recipes set for each stage."""
+
+import logging
+import os
+import sys
+
+
+def start_logging(command: str) -> None:
+    handlers: list[logging.Handler] = [logging.StreamHandler(sys.stderr)]
+    if path := os.getenv("SPKV_LOG"):
+        handlers.append(logging.FileHandler(path, encoding="utf-8"))
+    for handler in handlers:
+        handler.setFormatter(logging.Formatter(f"{command}: %(message)s"))
+    logger = logging.getLogger("spkv")
+    logger.handlers, logger.propagate = handlers, False
+    logger.setLevel(logging.INFO)
+
+
+def log_failure(error: Exception) -> None:
+    """Add an error to the log file. click shows it on stderr."""
+    for handler in logging.getLogger("spkv").handlers[1:]:
+        handler.handle(logging.makeLogRecord({"msg": f"Error: {error}"}))

@@ -1,0 +1,160 @@
+"""The front end's compiled loops. Each lane holds another frame."""
+
+from typing import Any
+
+import numpy as np
+
+from spkv.core.arrays import Float32, Ints
+from spkv.core.simd import LANES as LANES
+from spkv.core.simd import is_above, kernel, load, splat, store
+
+
+@kernel
+def filter_energies(
+    samples: Float32,
+    hop: int,
+    preemphasis: float,
+    window: Float32,
+    twiddles: Float32,
+    bit_reversed: Ints,
+    filters: Float32,
+    bands: Ints,
+    work: Float32,
+    energies: Float32,
+) -> None:
+    """Fill `energies` (filters, frames) with the filtered power spectrum of each frame.
+
+    Filter i is zero outside the bins `bands[i]`. `work` is (3, FFT size + 1, LANES).
+    """
+    frames, spectrum, power = work[0], work[1], work[2]
+    for first in range(0, energies.shape[1], LANES):
+        _gather_frames(samples, first * hop, hop, preemphasis, len(window), frames)
+        # Even samples become the real parts and odd ones the imaginary parts of an FFT of half the size.
+        for n in range(2 * len(bit_reversed)):
+            value = load(frames, (n, 0)) * window[n] if n < len(window) else splat(0)
+            store(spectrum, (2 * bit_reversed[n >> 1] + (n & 1), 0), value)
+        _butterflies(spectrum, twiddles)
+        _real_power(spectrum, twiddles, power)
+        for band in range(len(filters)):
+            total = splat(0)
+            for k in range(bands[band, 0], bands[band, 1]):
+                total += load(power, (k, 0)) * filters[band, np.uintp(k)]
+            store(energies, (band, first), total)
+
+
+@kernel
+def _gather_frames(
+    samples: Float32, start: int, hop: int, preemphasis: float, length: int, frames: Float32
+) -> None:
+    """Pre-emphasised frames as the columns of `frames`, padded with zeros past the last sample."""
+    for lane in range(LANES):
+        at = start + lane * hop
+        frame = samples[at : at + length]
+        previous = samples[at - 1] if 0 < at <= len(samples) else np.float32(0)
+        for n in range(len(frame)):
+            frames[n, lane] = frame[n] - np.float32(preemphasis) * previous
+            previous = frame[n]
+        frames[len(frame) : length, lane] = 0
+
+
+@kernel
+def _butterflies(data: Float32, twiddles: Float32) -> None:
+    """A radix-2 FFT in place. Rows 2n and 2n + 1 are the parts of point n, in bit-reversed order."""
+    size = len(twiddles) - 1
+    span = 1
+    while span < size:
+        for k in range(span):
+            cos, sin = twiddles[k * (size // span), 0], twiddles[k * (size // span), 1]
+            for a in range(2 * k, 2 * size, 4 * span):
+                b = a + 2 * span
+                a_real, a_imag = load(data, (a, 0)), load(data, (a + 1, 0))
+                b_real, b_imag = load(data, (b, 0)), load(data, (b + 1, 0))
+                real, imag = b_real * cos + b_imag * sin, b_imag * cos - b_real * sin
+                store(data, (a, 0), a_real + real)
+                store(data, (a + 1, 0), a_imag + imag)
+                store(data, (b, 0), a_real - real)
+                store(data, (b + 1, 0), a_imag - imag)
+        span *= 2
+
+
+@kernel
+def _real_power(data: Float32, twiddles: Float32, power: Float32) -> None:
+    """The power spectrum of the real signal, from the FFT of its even and odd samples."""
+    size = len(twiddles) - 1
+    for k in range(size + 1):
+        a, b = 2 * (k & (size - 1)), 2 * (-k & (size - 1))
+        a_real, a_imag = load(data, (a, 0)), load(data, (a + 1, 0))
+        b_real, b_imag = load(data, (b, 0)), load(data, (b + 1, 0))
+        odd_real, odd_imag = a_imag + b_imag, b_real - a_real
+        real = a_real + b_real + odd_real * twiddles[k, 0] + odd_imag * twiddles[k, 1]
+        imag = a_imag - b_imag + odd_imag * twiddles[k, 0] - odd_real * twiddles[k, 1]
+        store(power, (k, 0), (real * real + imag * imag) * 0.25)
+
+
+@kernel
+def smooth_arma(values: Float32, order: int) -> None:
+    """Smooth each row in place, which makes the earlier terms outputs and the later ones inputs."""
+    scale = np.float32(1 / (2 * order + 1))
+    for t in range(order, values.shape[1] - order):
+        for row in range(len(values)):
+            total = np.float32(0)
+            for near in range(t - order, t + order + 1):
+                total += values[row, np.uintp(near)]
+            values[row, np.uintp(t)] = total * scale
+
+
+@kernel
+def deltas(values: Float32, slopes: Float32) -> None:
+    """The regression slope of each row over five frames, with the edge frames repeated."""
+    last = values.shape[1] - 1
+    tenth, fifth = np.float32(0.1), np.float32(0.2)
+    for row in range(len(values)):
+        x, slope = values[row], slopes[row]
+        for t in range(last - 3):
+            slope[t + 2] = tenth * (x[t + 3] - x[t + 1]) + fifth * (x[t + 4] - x[t])
+        for edge in (0, 1, last - 1, last):
+            t = min(max(edge, 0), last)
+            near, far = x[min(t + 1, last)] - x[max(t - 1, 0)], x[min(t + 2, last)] - x[max(t - 2, 0)]
+            slope[t] = tenth * near + fifth * far
+
+
+@kernel
+def warp(values: Float32, kept: Ints, window: int, quantiles: Float32, warped: Float32) -> None:
+    """Fill `warped` (kept frames, values) with `quantiles[2 · rank − 2]`, by the rank in each one's window."""
+    count, half = len(kept), window // 2
+    x = np.zeros(count + 2 * LANES, np.float32)
+    balance = np.empty_like(x)
+    # The window stands still at both ends and slides between them. Each pass overwrites the last one's excess.
+    slides_until = count - window + half
+    for row in range(len(values)):
+        for t in range(count):
+            x[t] = values[row, np.uintp(kept[t])]
+        for t in range(0, half, LANES):
+            store(balance, (t,), _balance_in_fixed_window(load(x, (t,)), x[:window]))
+        for t in range(half, slides_until, LANES):
+            store(balance, (t,), _balance_in_sliding_window(x, t, window))
+        for t in range(slides_until, count, LANES):
+            store(balance, (t,), _balance_in_fixed_window(load(x, (t,)), x[count - window : count]))
+        for t in range(count):
+            warped[t, row] = quantiles[np.uintp(balance[t] + np.float32(window - 1))]
+
+
+@kernel
+def _balance_in_fixed_window(centre: Any, window: Float32) -> Any:
+    """How many values lie below the centre, less how many lie above it."""
+    below = above = splat(0)
+    for other in window:
+        below += is_above(centre, other)
+        above += is_above(other, centre)
+    return below - above
+
+
+@kernel
+def _balance_in_sliding_window(x: Float32, t: int, window: int) -> Any:
+    centre = load(x, (t,))
+    below = above = splat(0)
+    for near in range(t - window // 2, t - window // 2 + window):
+        other = load(x, (near,))
+        below += is_above(centre, other)
+        above += is_above(other, centre)
+    return below - above

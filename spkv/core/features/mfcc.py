@@ -1,0 +1,76 @@
+"""Mel cepstra, equal to those of python_speech_features with a Hamming window."""
+
+import math
+
+import numpy as np
+
+from spkv.core.arrays import Float32, aligned_zeros, round_up
+from spkv.errors import SpkvError, UsageError
+
+ENERGY_FLOOR = np.float32(np.finfo(float).eps)
+# The log energy of a frame of zeros lies below this.
+SILENT_BELOW = math.log(ENERGY_FLOOR) + 1
+
+
+class Mfcc:
+    """Turns samples into rows of log energy and c1..c`cepstra`, with a column for each frame."""
+
+    def __init__(
+        self,
+        rate: int,
+        window_ms: float,
+        hop_ms: float,
+        preemphasis: float,
+        filters: int,
+        band_hz: tuple[float, float],
+        cepstra: int,
+    ) -> None:
+        from python_speech_features import get_filterbanks, lifter
+
+        length, self._hop = (math.floor(rate * ms / 1000 + 0.5) for ms in (window_ms, hop_ms))
+        size = 1 << (length - 1).bit_length()
+        self._preemphasis = preemphasis
+        self._window = np.hamming(length).astype(np.float32)
+
+        angles = 2 * np.pi * np.arange(size // 2 + 1) / size
+        self._twiddles = np.column_stack([np.cos(angles), np.sin(angles)]).astype(np.float32)
+        bits = size.bit_length() - 2
+        self._bit_reversed = np.array([int(f"{n:0{bits}b}"[::-1], 2) for n in range(size // 2)])
+
+        mel = get_filterbanks(filters, size, rate, *band_hz)
+        if not mel.any(axis=1).all():
+            raise UsageError(
+                f"--filters {filters} leaves some filters without an FFT bin. Use fewer, or a wider band."
+            )
+        # The frame's energy is one more filter, which passes every bin.
+        self._filters = (np.vstack([np.ones(size // 2 + 1), mel]) / size).astype(np.float32)
+        self._bands = np.array([np.flatnonzero(each)[[0, -1]] for each in self._filters]) + np.array([0, 1])
+
+        cosines = np.cos(np.pi / filters * np.outer(np.arange(filters) + 0.5, np.arange(cepstra + 1)))
+        self._transform = np.zeros((cepstra + 1, filters + 1), np.float32)
+        self._transform[0, 0] = 1
+        self._transform[1:, 1:] = lifter(cosines * np.sqrt(2 / filters)).T[1:]
+
+    def __call__(self, samples: Float32) -> Float32:
+        from spkv.core.features import kernels
+
+        if len(samples) < len(self._window):
+            raise SpkvError(f"its {len(samples)} samples are fewer than one window of {len(self._window)}")
+        frames = 1 + math.ceil((len(samples) - len(self._window)) / self._hop)
+        energies = np.empty((len(self._filters), round_up(frames, kernels.LANES)), np.float32)
+        kernels.filter_energies(
+            np.require(samples, np.float32, ["C", "W"]),
+            self._hop,
+            self._preemphasis,
+            self._window,
+            self._twiddles,
+            self._bit_reversed,
+            self._filters,
+            self._bands,
+            aligned_zeros(3, 2 * len(self._bit_reversed) + 1, kernels.LANES),
+            energies,
+        )
+        if not np.isfinite(energies[0]).all():
+            raise SpkvError("its samples are too large or not finite")
+        np.log(np.maximum(energies, ENERGY_FLOOR, out=energies), out=energies)
+        return self._transform @ energies[:, :frames]

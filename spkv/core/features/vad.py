@@ -1,0 +1,38 @@
+"""Voice activity detection by energy."""
+
+import math
+
+import numpy as np
+
+from spkv.core.arrays import Float32, Ints
+from spkv.core.features.mfcc import SILENT_BELOW
+from spkv.errors import SpkvError
+
+NATS_PER_DB = math.log(10) / 10
+LOUD_QUANTILE = 0.99
+NOISE_QUANTILE = 0.05
+# Steady noise varies by less than this from frame to frame.
+ABOVE_NOISE_DB = 3
+# No microphone is this quiet: such frames are padding or a muted line, and say nothing of the noise floor.
+DIGITAL_SILENCE_DB = 70
+FEWEST_SPEECH_FRAMES = 10
+
+
+def speech_frames(log_energy: Float32, range_db: float) -> Ints:
+    """The frames within `range_db` of the loud ones and above the noise floor, whatever the gain."""
+    levels = np.sort(log_energy)
+    levels = levels[np.searchsorted(levels[:-1], SILENT_BELOW) :]
+    silence = _quantile(levels, LOUD_QUANTILE) - DIGITAL_SILENCE_DB * NATS_PER_DB
+    levels = levels[np.searchsorted(levels, silence) :]
+    threshold = max(
+        _quantile(levels, LOUD_QUANTILE) - range_db * NATS_PER_DB,
+        _quantile(levels, NOISE_QUANTILE) + ABOVE_NOISE_DB * NATS_PER_DB,
+    )
+    kept = np.flatnonzero(log_energy > threshold)
+    if len(kept) < FEWEST_SPEECH_FRAMES:
+        raise SpkvError(f"it has no speech: {len(kept)} of its {len(log_energy)} frames rise above the noise")
+    return kept
+
+
+def _quantile(ascending: Float32, share: float) -> float:
+    return float(ascending[round(share * (len(ascending) - 1))])

@@ -1,0 +1,95 @@
+"""Frame alignment: the one search behind UBM training, statistics, likelihood ratios and KL distances."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from spkv.core.arrays import Float32, Float64, Ints, aligned_zeros, round_up
+from spkv.core.gmm.mixture import Gmm
+
+BEAM = 9.0
+# A block's table of log-likelihoods has this many cells, so that it stays in the cache.
+BLOCK_CELLS = 1 << 18
+
+
+class Block(NamedTuple):
+    """Consecutive frames. Frame t owns `components` and `posteriors` from `starts[t]` to `starts[t + 1]`.
+
+    expanded: rows of [1, x, x²] in the aligner's centred and scaled space.
+    """
+
+    expanded: Float32
+    starts: Ints
+    components: Ints
+    posteriors: Float32
+    log_likelihoods: Float64
+
+
+class Aligner:
+    """Finds the components within `beam` nats of each frame's best, or else its `top` best.
+
+    It works on frames that are centred and scaled by the mixture's overall moments, which keeps float32
+    accurate. It reuses its buffers, so each thread needs its own.
+    """
+
+    def __init__(self, gmm: Gmm, beam: float = BEAM, top: int = 0) -> None:
+        from spkv.core.gmm import kernels
+
+        count, size = gmm.shape
+        self.gmm, self.beam, self.top = gmm, float(beam), min(top, count)
+        self.centre = gmm.overall_mean.astype(np.float32)
+        self.scale = (gmm.overall_variance**-0.5).astype(np.float32)
+        self.means = (gmm.means - self.centre) * self.scale
+        self.deviations = gmm.deviations * self.scale
+
+        precisions = self.deviations**-2
+        spread = self.means**2 * precisions + np.log(2 * np.pi * gmm.variances)
+        constants = np.log(gmm.weights) - spread.sum(axis=1) / 2
+        padded = round_up(count, kernels.WORD)
+        self._parameters = np.zeros((2 * size + 1, padded), np.float32)
+        self._parameters[0] = kernels.IMPOSSIBLE
+        self._parameters[:, :count] = np.vstack([constants, (self.means * precisions).T, -precisions.T / 2])
+
+        frames = max(BLOCK_CELLS // padded, 128)
+        self._expanded = aligned_zeros(frames, round_up(2 * size + 1, 16))
+        self._scores = aligned_zeros(frames, padded)
+        self._starts = np.empty(frames + 1, np.int64)
+        self._components = np.empty(frames * count, np.int32)
+        self._posteriors = np.empty(frames * count + 16, np.float32)
+
+    def blocks(self, frames: Float32) -> Iterator[Block]:
+        """Align frames (T, F). Each block is valid until the next is asked for."""
+        from spkv.core.gmm import kernels
+
+        if frames.shape[1] != len(self.centre):
+            raise ValueError(
+                f"frames of {frames.shape[1]} values do not fit a mixture over {len(self.centre)}"
+            )
+        frames = np.ascontiguousarray(frames, np.float32)
+        for start in range(0, len(frames), len(self._scores)):
+            rows = frames[start : start + len(self._scores)]
+            expanded, scores = self._expanded[: len(rows)], self._scores[: len(rows)]
+            kernels.expand(rows, self.centre, self.scale, expanded)
+            np.matmul(expanded[:, : len(self._parameters)], self._parameters, out=scores)
+            block = Block(expanded, self._starts, self._components, self._posteriors, np.empty(len(rows)))
+            kernels.prune(scores, self.beam, self.top, *block[1:])
+            yield block
+
+    def log_likelihoods(self, frames: Float32) -> Float64:
+        return np.concatenate([block.log_likelihoods for block in self.blocks(frames)])
+
+    def weighted_sums(self, frames: Float32, columns: int) -> Iterator[tuple[Float32, float]]:
+        """For each run of frames: Σ_t γ_tc [1, x, x²] in at least `columns` columns, and the log-likelihood.
+
+        Runs are short enough to be summed in float32.
+        """
+        from spkv.core.gmm import kernels
+
+        run = 1 << 13
+        for start in range(0, len(frames), run):
+            sums, log_likelihood = aligned_zeros(len(self.means), round_up(columns, 16)), 0.0
+            for block in self.blocks(frames[start : start + run]):
+                kernels.accumulate(*block[:4], sums)
+                log_likelihood += block.log_likelihoods.sum()
+            yield sums, log_likelihood

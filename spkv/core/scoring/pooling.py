@@ -1,0 +1,36 @@
+"""Joining the scores of disjoint trials."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from spkv.core.arrays import Ints, offsets_of
+from spkv.core.items import Items, join_items
+from spkv.core.scoring.score_set import ScoreSet
+from spkv.errors import SpkvError
+
+
+def pool(parts: Sequence[ScoreSet]) -> ScoreSet:
+    """All the trials, without cohort blocks: those of different backgrounds do not combine."""
+    models, model_rows = _union([part.models for part in parts], [part.model_rows for part in parts])
+    tests, test_rows = _union([part.tests for part in parts], [part.test_rows for part in parts])
+    pairs = test_rows.astype(np.int64) << 32 | model_rows
+    order = np.argsort(pairs, kind="stable")
+    pooled = ScoreSet(
+        models, tests, model_rows[order], test_rows[order], np.concatenate([p.scores for p in parts])[order]
+    )
+    if len(repeats := np.flatnonzero(np.diff(pairs[order]) == 0)):
+        ends = np.cumsum([len(part.scores) for part in parts])
+        first, second = (
+            parts[i].models.source for i in np.searchsorted(ends, order[repeats[0] :][:2], "right")
+        )
+        raise SpkvError(f"{first} and {second} both score the trial '{pooled.trials.name(repeats[0])}'.")
+    return pooled
+
+
+def _union(items: Sequence[Items], rows: Sequence[Ints]) -> tuple[Items, Ints]:
+    joined = join_items(items)
+    _, firsts, places = np.unique(joined.ids, return_index=True, return_inverse=True)
+    starts = offsets_of(np.array([len(each) for each in items]))
+    moved = [places[start:].astype(np.int32)[each] for start, each in zip(starts, rows, strict=False)]
+    return joined.take(firsts), np.concatenate(moved)

@@ -1,0 +1,153 @@
+"""Sixteen float32 lanes as one value in numba kernels.
+
+The inner loops here are a few dozen values long, too short for the compiler to vectorise well on its own.
+LLVM lowers these operations to whatever the processor has: AVX-512, AVX2 or NEON. Numbers are broadcast.
+Nothing is checked: a load or store touches the 16 values from its index on, so arrays need room for them.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numba
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic, models, overload, register_model
+
+LANES = 16
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_INTS = ir.VectorType(ir.IntType(32), LANES)
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile on first use, free of the GIL, and cached on disk if any cache folder is writable."""
+    settings = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
+    try:
+        return numba.njit(function, cache=True, **settings)
+    except RuntimeError:
+        return numba.njit(function, **settings)
+
+
+class _LanesType(types.Type):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__("Lanes")
+
+
+_lanes = _LanesType()
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
+
+
+def _instruction(result: types.Type, emit: Callable[..., ir.Value]) -> Any:
+    """A function of two values, lanes or numbers, whose code is `emit(builder, a, b)`."""
+
+    def typer(_: Any, a: types.Type, b: types.Type) -> Any:
+        def codegen(context: Any, builder: Any, signature: Any, values: Any) -> ir.Value:
+            pairs = zip(values, signature.args, strict=True)
+            return emit(builder, *(_broadcast(context, builder, value, kind) for value, kind in pairs))
+
+        return result(a, b), codegen
+
+    return intrinsic(typer)
+
+
+def _broadcast(context: Any, builder: Any, value: ir.Value, kind: types.Type) -> ir.Value:
+    if kind == _lanes:
+        return value
+    number = context.cast(builder, value, kind, types.float32)
+    first = builder.insert_element(_FLOATS(ir.Undefined), number, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, _INTS(None))
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any) -> ir.Value:
+    array_type, index_type = signature.args[:2]
+    parts = zip(cgutils.unpack_tuple(builder, values[1]), index_type, strict=True)
+    index = [context.cast(builder, value, kind, types.intp) for value, kind in parts]
+    array = context.make_array(array_type)(context, builder, values[0])
+    pointer = cgutils.get_item_pointer(context, builder, array_type, array, index)
+    return builder.bitcast(pointer, _FLOATS.as_pointer())
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def load(_: Any, array: types.Array, index: types.BaseTuple) -> Any:
+    """`load(array, (row, column))` of a C-contiguous float32 array."""
+
+    def codegen(context: Any, builder: Any, signature: Any, values: Any) -> ir.Value:
+        return builder.load(_address(context, builder, signature, values), align=4, typ=_FLOATS)
+
+    return (_lanes(array, index), codegen) if (array.dtype, array.layout) == (types.float32, "C") else None
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def store(_: Any, array: types.Array, index: types.BaseTuple, value: types.Type) -> Any:
+    def codegen(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        lanes = _broadcast(context, builder, values[2], signature.args[2])
+        builder.store(lanes, _address(context, builder, signature, values), align=4)
+
+    return (types.void(array, index, value), codegen) if array.dtype == types.float32 else None
+
+
+def _larger(builder: Any, a: ir.Value, b: ir.Value) -> ir.Value:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+def _bits_above(builder: Any, a: ir.Value, b: ir.Value) -> ir.Value:
+    return builder.zext(builder.bitcast(builder.fcmp_ordered(">", a, b), ir.IntType(LANES)), ir.IntType(64))
+
+
+def _times_power_of_two(builder: Any, a: ir.Value, power: ir.Value) -> ir.Value:
+    exponent = builder.shl(builder.fptosi(power, _INTS), _INTS([23] * LANES))
+    return builder.bitcast(builder.add(builder.bitcast(a, _INTS), exponent), _FLOATS)
+
+
+def _across_lanes(combine: Callable[..., ir.Value]) -> Any:
+    def codegen(context: Any, builder: Any, signature: Any, values: Any) -> ir.Value:
+        value = values[0]
+        for distance in (8, 4, 2, 1):
+            partners = _INTS([lane ^ distance for lane in range(LANES)])
+            value = combine(builder, value, builder.shuffle_vector(value, value, partners))
+        return builder.extract_element(value, ir.IntType(32)(0))
+
+    return intrinsic(lambda _, value: (types.float32(value), codegen))
+
+
+maximum = _instruction(_lanes, _larger)
+is_above = _instruction(
+    _lanes, lambda builder, a, b: builder.uitofp(builder.fcmp_ordered(">", a, b), _FLOATS)
+)
+bits_above = _instruction(types.int64, _bits_above)  # bit i is set where lane i of a exceeds that of b
+_ldexp = _instruction(_lanes, _times_power_of_two)
+largest_lane = _across_lanes(_larger)
+lane_sum = _across_lanes(lambda builder, a, b: builder.fadd(a, b))
+splat = intrinsic(
+    lambda _, number: (
+        _lanes(number),
+        lambda context, builder, _, values: _broadcast(context, builder, values[0], number),
+    )
+)
+lowest_bit = intrinsic(
+    lambda _, bits: (bits(bits), lambda _, builder, __, values: builder.cttz(values[0], cgutils.true_bit))
+)
+
+
+def _define(operators: tuple[Any, ...], name: str) -> None:
+    apply = _instruction(_lanes, lambda builder, a, b: getattr(builder, name)(a, b, flags=["contract"]))
+    for each in operators:
+        overload(each)(lambda a, b: (lambda a, b: apply(a, b)) if _lanes in (a, b) else None)
+
+
+_define((operator.add, operator.iadd), "fadd")
+_define((operator.sub, operator.isub), "fsub")
+_define((operator.mul, operator.imul), "fmul")
+
+
+@kernel
+def exp(x: Any) -> Any:
+    """exp of lanes that are at most 0, to a relative 3e-7 + 6e-8·|x|. Below -80 it gives exp(-80)."""
+    x = maximum(x, -80.0)
+    # Adding 1.5 · 2²³ leaves no bits for a fraction, which rounds to a whole number.
+    power = (x * 1.4426950408889634 + 12582912.0) - 12582912.0
+    rest = x - power * 0.6931471805599453
+    series = 1 + rest * (
+        1 + rest * (1 / 2 + rest * (1 / 6 + rest * (1 / 24 + rest * (1 / 120 + rest * (1 / 720)))))
+    )
+    return _ldexp(series, power)

@@ -1,0 +1,77 @@
+"""Compute MFCC features for every utterance of a data directory.
+
+The defaults are the front end of the Symmetric Scoring paper; conf/d-norm.toml has that of the D-norm
+paper. The directory's labels travel with the features.
+
+Example:
+  spkv extract-feats --config conf/d-norm.toml data/train feats.h5
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from spkv.core.arrays import Array, Float32
+from spkv.errors import SpkvError
+from spkv.io.archive import item_arrays
+from spkv.io.atomic import StrPath
+from spkv.io.audio import read_utterances
+from spkv.io.data_dir import DataDir, Utterance, read_data_dir
+from spkv.io.sources import CHANNEL_PATTERN
+from spkv.parallel.chunks import chunk_slices
+from spkv.stages.build import Build
+from spkv.stages.front_end import FrontEnd, FrontEndOptions
+from spkv.stages.options import PerItemOptions, option, where_option
+from spkv.stages.parts import SKIPPED, write_in_parts
+
+CHUNK_SECONDS = (120, 1800)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(PerItemOptions, FrontEndOptions):
+    channel: str | None = option(
+        None, "Channel of the stereo files that name none.", pattern=CHANNEL_PATTERN, metavar="A|B|N|mix"
+    )
+    allow_pipes: bool = option(False, "Run the shell commands in wav.scp.", affects_result=False)
+    skip_bad: bool = option(False, "List unusable recordings in the archive, instead of failing.")
+    where: tuple[str, ...] = where_option("utterances")
+
+
+def run(data_dir: StrPath, feats: StrPath, options: Options = Options()) -> None:
+    data = read_data_dir(data_dir)
+    # With --skip-bad, whether pipes may run decides what is skipped.
+    contents = [data.signature(), item_arrays(data.items), options.skip_bad and options.allow_pipes]
+    build = Build("extract-feats", feats, options, contents=contents, files=data.files())
+    if build.is_up_to_date():
+        return
+    files, seconds = data.by_file(data.items.where(options.where))
+    chunks = [data.take(np.concatenate(files[part])) for part in chunk_slices(seconds, *CHUNK_SECONDS)]
+    front_end = FrontEnd(options)
+    task = partial(_extract, front_end, options)
+    write_in_parts(build, options, "features", {"front_end": front_end.fingerprint}, task, chunks)
+
+
+def _extract(front_end: FrontEnd, options: Options, data: DataDir) -> dict[str, Array]:
+    audio = read_utterances(data.utterances, options.sample_rate, options.channel, options.allow_pipes)
+    rows, features, skipped = [], [], []
+    for row, (utterance, samples) in enumerate(zip(data.utterances, audio, strict=True)):
+        try:
+            features.append(_features(front_end, utterance, samples))
+            rows.append(row)
+        except SpkvError as error:
+            skipped.append(f"{utterance.id}: {error}")
+    items = replace(
+        data.items.take(np.array(rows, int)), frames=np.array([len(each) for each in features], int)
+    )
+    joined = np.concatenate([np.empty((0, front_end.size), np.float32), *features])
+    return {**item_arrays(items), "features": joined, SKIPPED: np.array(skipped, str)}
+
+
+def _features(front_end: FrontEnd, utterance: Utterance, samples: Float32 | SpkvError) -> Float32:
+    if isinstance(samples, SpkvError):
+        raise samples
+    try:
+        return front_end(samples)
+    except SpkvError as error:
+        raise SpkvError(f"{utterance.source.path}: {error}.") from error

@@ -1,0 +1,64 @@
+"""Show what an archive holds and how it was made: its kind, sizes, options and lineage.
+
+Example:
+  spkv info exp/demo/scores/ss_zt.h5
+"""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from spkv.io.archive import Archive
+from spkv.io.atomic import StrPath
+from spkv.stages.options import BaseOptions, flag_of, option
+from spkv.stages.parts import SKIPPED
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(BaseOptions):
+    json: bool = option(False, "Print JSON.", affects_result=False)
+
+
+def run(archive: StrPath, options: Options = Options()) -> dict[str, Any]:
+    opened = Archive(archive)
+    *lineage, own = opened.history()
+    facts = {**own, "format_version": opened.format_version}
+    if "ids" in opened:
+        items = opened.items
+        labels = {name: len(set(values.tolist()) - {""}) for name, values in items.labels.items()}
+        facts |= {"items": len(items), "frames": int(items.frames.sum()), "labels": labels}
+    if "scores" in opened:
+        facts["trials"] = opened.shape("scores")[0]
+    skipped = opened.read(SKIPPED).tolist() if SKIPPED in opened else []
+    shapes = {name: opened.shape(name) for name in opened.names()}
+    return facts | {"skipped": skipped, "datasets": shapes, "lineage": lineage}
+
+
+def render(facts: dict[str, Any], options: Options) -> str:
+    if options.json:
+        return json.dumps(facts, indent=2)
+    sections = {
+        "kind": [f"{facts['kind']} (format {facts['format_version']}, spkv {facts['spkv_version']})"],
+        **{name: [f"{facts[name]:,}"] for name in ("items", "frames", "trials") if name in facts},
+        "labels": [f"{name}: {count} distinct" for name, count in facts.get("labels", {}).items()],
+        "skipped": facts["skipped"],
+        "datasets": [f"{name}: {' × '.join(map(str, shape))}" for name, shape in facts["datasets"].items()],
+        "fingerprints": [f"{name}: {value[:12]}" for name, value in facts["fingerprints"].items()],
+        "made by": [_command_line(facts)],
+        "lineage": [f"{entry['file']}: {_command_line(entry)}" for entry in facts["lineage"]],
+    }
+    return "\n".join(
+        f"{'' if index else title:<14}{line}"
+        for title, lines in sections.items()
+        for index, line in enumerate(lines)
+    )
+
+
+def _command_line(entry: dict[str, Any]) -> str:
+    words = [entry["stage"]]
+    for name, value in entry["options"].items():
+        if isinstance(value, bool):
+            words.append(flag_of(name if value else f"no_{name}"))
+        elif value is not None:
+            words += [f"{flag_of(name)} {each}" for each in (value if isinstance(value, list) else [value])]
+    return " ".join(words)

@@ -1,0 +1,53 @@
+"""Estimate the Kullback-Leibler distances between each speaker model and the world, by Monte Carlo.
+
+It stores both directions, their sum KL2 and its standard error. `normalize --method d` divides scores by
+KL2. Each model is seeded from its id, so order, jobs and shards change nothing.
+
+Example:
+  spkv kl-mc ubm.h5 models.h5 kl.h5
+"""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from spkv.core.arrays import Array, Ints
+from spkv.core.gmm.divergence import Divergence, monte_carlo_kl
+from spkv.core.gmm.mixture import Gmm
+from spkv.io.archive import Archive, item_arrays, shared_fingerprints
+from spkv.io.atomic import StrPath
+from spkv.io.background import BACKGROUNDS, read_ubm
+from spkv.parallel.chunks import chunk_slices
+from spkv.stages.build import Build
+from spkv.stages.options import PerItemOptions, option, seed_option
+from spkv.stages.parts import write_in_parts
+from spkv.stages.source import Source
+
+CHUNK_MODELS = (4, 64)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(PerItemOptions):
+    samples: int = option(10000, "Samples in each direction.", low=2, high=100_000_000)
+    seed: int = seed_option()
+
+
+def run(background: StrPath, models: StrPath, kl: StrPath, options: Options = Options()) -> None:
+    world, speakers = Archive(background, *BACKGROUNDS), Archive(models, "models")
+    fingerprints = shared_fingerprints(world, speakers) | {"models": speakers.digest}
+    build = Build("kl-mc", kl, options, [world, speakers])
+    if build.is_up_to_date():
+        return
+    rows = np.arange(len(speakers.items))
+    chunks = [rows[part] for part in chunk_slices(np.ones(len(rows)), *CHUNK_MODELS)]
+    task = partial(_divergences, read_ubm(world), Source.of(speakers), options.samples, options.seed)
+    write_in_parts(build, options, "kl", fingerprints, task, chunks, item_arrays(speakers.items))
+
+
+def _divergences(world: Gmm, models: Source, samples: int, seed: int, rows: Ints) -> dict[str, Array]:
+    results = [
+        monte_carlo_kl(world, offset, samples, np.random.default_rng([seed, *name.encode()]))
+        for name, offset in zip(models.items.ids[rows].tolist(), models.array("offset", rows), strict=True)
+    ]
+    return dict(zip(Divergence._fields, np.array(results).T, strict=True))

@@ -1,0 +1,49 @@
+"""Enrol speaker models from one or several sessions each.
+
+With a UBM as BACKGROUND this is relevance MAP. With a JFA model the channel of each session is estimated
+and removed. INPUT is features or statistics.
+
+Example:
+  spkv map-adapt --enroll data/enroll ubm.h5 feats.h5 models.h5
+"""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from spkv.io.archive import Archive, item_arrays, shared_fingerprints
+from spkv.io.atomic import StrPath
+from spkv.io.background import BACKGROUNDS
+from spkv.stages.build import Build
+from spkv.stages.enrolment import Enrolment, sessions_of_models
+from spkv.stages.options import PerItemOptions, option, where_option
+from spkv.stages.parts import write_in_parts
+from spkv.stages.source import INPUTS, Source
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(PerItemOptions):
+    enroll: Path | None = option(None, "Lines of `model utterance...`. By default each speaker is a model.")
+    per_utterance: bool = option(False, "Make a model of each utterance, whatever the list or the speakers.")
+    relevance: float | None = option(
+        None, "Relevance factor. By default 16, or a JFA model's own D.", above=0
+    )
+    iterations: int = option(1, "Above 1, frames are realigned to the adapted model.", low=1, high=100)
+    where: tuple[str, ...] = where_option("models")
+
+
+def run(background: StrPath, input: StrPath, models: StrPath, options: Options = Options()) -> None:
+    base, sessions = Archive(background, *BACKGROUNDS), Archive(input, *INPUTS)
+    fingerprints = shared_fingerprints(base, sessions)
+    ids, groups = sessions_of_models(sessions.items, options.enroll, options.per_utterance)
+    lists = [options.enroll] if options.enroll else []
+    build = Build("map-adapt", models, options, [base, sessions], [ids, groups], lists)
+    if build.is_up_to_date():
+        return
+    items = sessions.items.pooled(ids, groups)
+    chosen = items.where(options.where)
+    groups = [groups[row] for row in chosen]
+    source = Source.of(sessions)
+    task = partial(Enrolment.from_record(base, options.recorded()), source)
+    chunks = [groups[part] for part in source.group_chunks(groups)]
+    write_in_parts(build, options, "models", fingerprints, task, chunks, item_arrays(items.take(chosen)))

@@ -1,0 +1,101 @@
+"""The scoring driver behind every `score-*` command: it checks the archives and writes the scores."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from spkv.core.arrays import Ints
+from spkv.core.items import Items
+from spkv.core.trials import Column, Trials
+from spkv.errors import SpkvError
+from spkv.io.archive import Archive, shared_fingerprints
+from spkv.io.atomic import StrPath
+from spkv.io.lists import read_trials
+from spkv.io.scores import score_arrays
+from spkv.stages.build import Build
+from spkv.stages.enrolment import refuse_unknown
+from spkv.stages.options import PerItemOptions, option, where_option
+from spkv.stages.parts import write_in_parts
+from spkv.stages.scorer import Scorer, Sides, plan_scoring
+from spkv.stages.source import Source
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoringOptions(PerItemOptions):
+    z_cohort: Path | None = option(None, "Impostor utterances for Z-norm, of the same kind as TESTS.")
+    t_cohort: Path | None = option(None, "Impostor models for T-norm.")
+    where: tuple[str, ...] = where_option("trials of models")
+
+
+def write_scores(
+    stage: str,
+    make_scorer: Callable[[], Scorer],
+    backgrounds: Sequence[Archive],
+    models: Archive,
+    tests: Archive,
+    trials: StrPath,
+    output: StrPath,
+    options: ScoringOptions,
+    test_kinds: Sequence[str] = (),
+) -> None:
+    """Score the trials and the cohorts. The scorer is made only if the output is out of date.
+
+    A Z cohort must be of one of the `test_kinds`; by default, of the tests' own kind.
+    """
+    z_cohort = Archive(options.z_cohort, *(test_kinds or [tests.kind])) if options.z_cohort else None
+    t_cohort = Archive(options.t_cohort, models.kind) if options.t_cohort else None
+    archives = [*backgrounds, models, tests, z_cohort, t_cohort]
+    fingerprints = shared_fingerprints(*archives) | {"models": models.digest}
+    if t_cohort:
+        fingerprints["t_cohort"] = t_cohort.digest
+    _refuse_mixed_enrolment([each for each in archives if each and each.kind in ("ubm", "jfa", "models")])
+
+    model_rows, test_rows = _trial_rows(read_trials(trials), trials, models.items, tests.items, options.where)
+    pairs = np.sort(test_rows.astype(np.int64) << 32 | model_rows)
+    build = Build(stage, output, options, archives, [pairs], [trials])
+    if build.is_up_to_date():
+        return
+    del pairs
+    sides = Sides(
+        Source.of(models), Source.of(tests), *(each and Source.of(each) for each in (z_cohort, t_cohort))
+    )
+    known, task, chunks = plan_scoring(make_scorer(), sides, model_rows, test_rows)
+    log.info(
+        "%d trials of %d models and %d tests", len(model_rows), len(known["models"]), len(known["tests"])
+    )
+    write_in_parts(build, options, "scores", fingerprints, task, chunks, score_arrays(known))
+
+
+def _refuse_mixed_enrolment(archives: Sequence[Archive]) -> None:
+    """A UBM and a JFA model built on it share a fingerprint, but their speaker models do not compare."""
+    with_jfa = [each for each in archives if "jfa" in each.record.fingerprints]
+    if with_jfa and (without := [each for each in archives if each not in with_jfa]):
+        raise SpkvError(
+            f"{with_jfa[0].path} and {without[0].path} do not belong together: only the first was made with a "
+            "JFA model. Enrol and score with the same BACKGROUND."
+        )
+
+
+def _trial_rows(
+    trials: Trials, path: StrPath, models: Items, tests: Items, where: Sequence[str]
+) -> tuple[Ints, Ints]:
+    """Each trial's row in the models and in the tests."""
+    if where:
+        # The other trials' models may be in another archive, since they have another background.
+        chosen = np.isin(trials.model.values, models.ids[models.where(where)])[trials.model.codes]
+        if not chosen.any():
+            raise SpkvError(f"{path}: no trial has a model of {models.source} with {' and '.join(where)}.")
+        log.info("--where keeps %d of %d trials", chosen.sum(), len(trials))
+        trials = trials.take(chosen)
+    return _rows_of(trials.model, path, models), _rows_of(trials.test, path, tests)
+
+
+def _rows_of(ids: Column, path: StrPath, items: Items) -> Ints:
+    rows = items.find(ids.values).astype(np.int32)
+    refuse_unknown(ids.values[(rows < 0) & (np.bincount(ids.codes, minlength=len(rows)) > 0)], path, items)
+    return rows[ids.codes]

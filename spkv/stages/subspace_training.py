@@ -1,0 +1,83 @@
+"""Running the subspace EM over an archive, for any choice of items."""
+
+import logging
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from spkv.core.arrays import Float32, Ints
+from spkv.core.factors.subspace import FactorMoments, Subspace, maximization, random_matrix
+from spkv.core.gmm.mixture import Gmm
+from spkv.core.gmm.statistics import Stats
+from spkv.errors import SpkvError
+from spkv.io.archive import Archive, Record, write_archive
+from spkv.parallel.chunks import chunk_slices
+from spkv.parallel.runner import Runner
+from spkv.stages.checkpoint import State, iterate
+from spkv.stages.source import Source
+
+# Each chunk returns accumulators several times the size of the matrix, so it must hold many items.
+CHUNK_ITEMS = (256, 640)
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class SubspaceTrainer:
+    """`folder` is the build's workspace, which keeps the checkpoints."""
+
+    ubm: Gmm
+    runner: Runner
+    folder: Path
+    iterations: int
+    seed: int
+
+    def statistics(self, source: Source, rows: Ints) -> tuple[Source, Ints]:
+        """The statistics of `rows` and their rows there. Features are aligned once, not in every pass."""
+        if source.kind == "stats":
+            return source, rows
+        path = self.folder / "stats.h5"
+        if not path.exists():
+            with write_archive(path, Record("stats")) as writer:
+                for stats in self.runner.map(
+                    partial(source.stats, self.ubm), source.chunks(rows), "statistics"
+                ):
+                    writer.append("counts", stats.counts)
+                    writer.append("first", stats.first)
+        return Source("stats", source.items.take(rows), Archive(path)), np.arange(len(rows))
+
+    def train(self, name: str, rank: int, load: Callable[[Any], Stats], chunks: Sequence[Any]) -> Float32:
+        """A matrix (C*F, rank) for the items that `load` gives for each chunk."""
+        components, rows = len(self.ubm.weights), self.ubm.means.size
+        if rank > rows:
+            raise SpkvError(
+                f"{rank} {name} are more than the {rows} values of a supervector. Lower the rank."
+            )
+        if rank == 0:
+            return np.zeros((rows, 0), np.float32)
+
+        def start() -> State:
+            return {"matrix": random_matrix(rows, rank, np.random.default_rng([self.seed, *name.encode()]))}
+
+        def step(state: State, iteration: int) -> State:
+            task = partial(_expectation, Subspace(state["matrix"], components), load)
+            moments = reduce(operator.iadd, self.runner.map(task, chunks, f"{name}, iteration {iteration}"))
+            log.info(
+                "%s, iteration %d: objective %.4f an item", name, iteration, moments.objective / moments.items
+            )
+            return {"matrix": maximization(moments)}
+
+        return iterate(self.folder / f"{name}.h5", self.iterations, start, step)["matrix"]
+
+
+def item_chunks(sizes: Ints) -> list[slice]:
+    """Chunks for the E-step, of groups that give `sizes` items each."""
+    return chunk_slices(sizes, *CHUNK_ITEMS)
+
+
+def _expectation(subspace: Subspace, load: Callable[[Any], Stats], chunk: Any) -> FactorMoments:
+    return subspace.expectation(load(chunk))
