@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 # What every recipe shares: options, stages, logs, and the final evaluation.
 #
 # A recipe sources this file, declares its own options with `option`, and calls `begin NAME "$@"`.

@@ -19,4 +19,4 @@ if stage 0 "Prepare the data"; then
   prepare_librispeech
 fi
 
-baseline_stages ${eigenvoices:+--eigenvoices "$eigenvoices"}
+baseline_stages

@@ -7,7 +7,6 @@ source "$recipes/systems/gmm_ubm.sh"
 # shellcheck source=jfa.sh
 source "$recipes/systems/jfa.sh"
 
-# baseline_stages [train-jfa options]
 baseline_stages() {
   local set
   ubm_feats=$exp/feats/background.h5 jfa_feats=$exp/feats/background.h5
@@ -30,7 +29,7 @@ baseline_stages() {
   fi
 
   if stage 4 "JFA: Linear and Symmetric Scoring"; then
-    train_factors "$exp/models" "$@"
+    train_factors "$exp/models" ${eigenvoices:+--eigenvoices "$eigenvoices"}
     jfa_system "$exp/models"
   fi
 

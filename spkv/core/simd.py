@@ -28,7 +28,7 @@ def kernel(function: Callable[..., Any]) -> Any:
         return numba.njit(function, **settings)
 
 
-class _LanesType(types.Type):  # type: ignore[misc]
+class _LanesType(types.Type):
     def __init__(self) -> None:
         super().__init__("Lanes")
 
@@ -68,7 +68,7 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> ir.Valu
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def load(_: Any, array: types.Array, index: types.BaseTuple) -> Any:
+def load(_: Any, array: types.Array, index: types.Type) -> Any:
     """`load(array, (row, column))` of a C-contiguous float32 array."""
 
     def codegen(context: Any, builder: Any, signature: Any, values: Any) -> ir.Value:
@@ -78,7 +78,7 @@ def load(_: Any, array: types.Array, index: types.BaseTuple) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def store(_: Any, array: types.Array, index: types.BaseTuple, value: types.Type) -> Any:
+def store(_: Any, array: types.Array, index: types.Type, value: types.Type) -> Any:
     def codegen(context: Any, builder: Any, signature: Any, values: Any) -> None:
         lanes = _broadcast(context, builder, values[2], signature.args[2])
         builder.store(lanes, _address(context, builder, signature, values), align=4)

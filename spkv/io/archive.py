@@ -4,7 +4,7 @@ import hashlib
 import json
 import math
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
@@ -29,7 +29,10 @@ FINGERPRINT_NAMES = {"front_end": "front end", "ubm": "UBM", "jfa": "JFA model"}
 
 @dataclass(frozen=True)
 class Record:
-    """How an archive was made. `lineage` holds the same for every archive that went into it."""
+    """How an archive was made.
+
+    inputs: the digests of the archives that its stage read. lineage: the records of all that went into it.
+    """
 
     kind: str
     stage: str = ""
@@ -37,6 +40,7 @@ class Record:
     fingerprints: Mapping[str, str] = field(default_factory=dict)
     build_key: str = ""
     spkv_version: str = __version__
+    inputs: Sequence[str | None] = ()
     lineage: list[dict[str, Any]] = field(default_factory=list)
 
 
@@ -81,7 +85,7 @@ class Archive:
             self.digest = _text(header["digest"])
             self.record = Record(
                 **{name: _text(header[name]) for name in ("kind", "stage", "build_key", "spkv_version")},
-                **{name: json.loads(header[name]) for name in ("options", "fingerprints")},
+                **{name: json.loads(header[name]) for name in ("options", "fingerprints", "inputs")},
                 lineage=[json.loads(line) for line in self.read("lineage")],
             )
         self.kind = self.record.kind
@@ -216,7 +220,8 @@ def shared_fingerprints(*archives: Archive | None) -> dict[str, str]:
             if (other := owner.record.fingerprints[name]) != value:
                 raise SpkvError(
                     f"{owner.path} and {archive.path} do not belong together: they were made with a "
-                    f"different {FINGERPRINT_NAMES.get(name, name)} ({other[:12]} and {value[:12]}). `spkv info` shows how each was made."
+                    f"different {FINGERPRINT_NAMES.get(name, name)} ({other[:12]} and {value[:12]}). "
+                    "`spkv info` shows how each was made."
                 )
     return {name: owner.record.fingerprints[name] for name, owner in owners.items()}
 

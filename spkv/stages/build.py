@@ -41,8 +41,12 @@ class Build:
         self._force = options.force
         digests = [archive and archive.digest for archive in archives]
         self.key = digest_of(stage, __version__, options.recorded(), digests, *contents)
-        lineage = {entry["digest"]: entry for archive in given for entry in archive.history()}
-        self._record = Record("", stage, options.recorded(), {}, self.key, lineage=list(lineage.values()))
+        lineage: dict[str, dict[str, Any]] = {}
+        for entry in (entry for archive in given for entry in archive.history()):
+            lineage.setdefault(entry["digest"], entry)
+        self._record = Record(
+            "", stage, options.recorded(), {}, self.key, __version__, digests, [*lineage.values()]
+        )
 
     def is_up_to_date(self) -> bool:
         """Whether there is nothing to do. Refuses an output path that holds anything but an archive."""

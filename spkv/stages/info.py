@@ -22,7 +22,7 @@ class Options(BaseOptions):
 def run(archive: StrPath, options: Options = Options()) -> dict[str, Any]:
     opened = Archive(archive)
     *lineage, own = opened.history()
-    facts = {**own, "format_version": opened.format_version}
+    facts: dict[str, Any] = {**own, "format_version": opened.format_version}
     if "ids" in opened:
         items = opened.items
         labels = {name: len(set(values.tolist()) - {""}) for name, values in items.labels.items()}
@@ -31,7 +31,7 @@ def run(archive: StrPath, options: Options = Options()) -> dict[str, Any]:
         facts["trials"] = opened.shape("scores")[0]
     skipped = opened.read(SKIPPED).tolist() if SKIPPED in opened else []
     shapes = {name: opened.shape(name) for name in opened.names()}
-    return facts | {"skipped": skipped, "datasets": shapes, "lineage": lineage}
+    return {**facts, "skipped": skipped, "datasets": shapes, "lineage": lineage}
 
 
 def render(facts: dict[str, Any], options: Options) -> str:

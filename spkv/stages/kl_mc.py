@@ -41,11 +41,11 @@ def run(background: StrPath, models: StrPath, kl: StrPath, options: Options = Op
         return
     rows = np.arange(len(speakers.items))
     chunks = [rows[part] for part in chunk_slices(np.ones(len(rows)), *CHUNK_MODELS)]
-    task = partial(_divergences, read_ubm(world), Source.of(speakers), options.samples, options.seed)
+    task = partial(divergences, read_ubm(world), Source.of(speakers), options.samples, options.seed)
     write_in_parts(build, options, "kl", fingerprints, task, chunks, item_arrays(speakers.items))
 
 
-def _divergences(world: Gmm, models: Source, samples: int, seed: int, rows: Ints) -> dict[str, Array]:
+def divergences(world: Gmm, models: Source, samples: int, seed: int, rows: Ints) -> dict[str, Array]:
     results = [
         monte_carlo_kl(world, offset, samples, np.random.default_rng([seed, *name.encode()]))
         for name, offset in zip(models.items.ids[rows].tolist(), models.array("offset", rows), strict=True)

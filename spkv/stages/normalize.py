@@ -19,7 +19,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from spkv.core.arrays import Float64
+from spkv.core.arrays import Float64, Text
 from spkv.core.items import Items
 from spkv.core.scoring.normalization import ADAPTIVE_TOP, Method, normalize
 from spkv.errors import SpkvError, listing
@@ -71,10 +71,15 @@ def _kl2(distances: Sequence[Archive], models_digest: str | None, models: Items 
     if archive is None or models is None:
         return None
     rows = archive.items.find(models.ids)
-    kl2, error = archive.read("kl2")[rows], archive.read("standard_error")[rows]
+    return checked_kl2(
+        str(archive.path), models.ids, archive.read("kl2")[rows], archive.read("standard_error")[rows]
+    )
+
+
+def checked_kl2(source: str, ids: Text, kl2: Float64, error: Float64) -> Float64:
     if (unclear := ~(kl2 > CLEARLY_POSITIVE * error)).any():
-        values = zip(models.ids[unclear], kl2[unclear], error[unclear], strict=True)
-        title = f"{archive.path}: KL2 is not clearly above zero, so enrol more speech or raise --samples for"
+        values = zip(ids[unclear], kl2[unclear], error[unclear], strict=True)
+        title = f"{source}: KL2 is not clearly above zero, so enrol more speech or raise --samples for"
         raise SpkvError(
             listing(title, [f"{name}: {value:.2g} ± {spread:.2g}" for name, value, spread in values])
         )

@@ -44,7 +44,8 @@ class SymmetricScorer(Scorer):
         side = kl_kernel_space(self._enrolment.of_each(models, rows, "offset"), self._enrolment.ubm.weights)
         return unit_length(side) if self._length_norm else side
 
-    test_side = model_side
+    def test_side(self, tests: Source, rows: Ints) -> Array:
+        return self.model_side(tests, rows)
 
     def compare(self, models: Array, tests: Array) -> Floats:
         scores = inner_products(models, tests)

@@ -44,7 +44,7 @@ class Sides(NamedTuple):
 
 
 class Chunk(NamedTuple):
-    """Rows of the tests with their trials' (models, tests), or rows of the Z cohort, which meet every model."""
+    """Rows of the tests with their trials as (models, tests), or rows of the Z cohort with none."""
 
     rows: Ints
     trials: tuple[Ints, Ints] | None = None
@@ -52,7 +52,7 @@ class Chunk(NamedTuple):
 
 @dataclass(frozen=True)
 class ChunkScorer:
-    """Holds the prepared model sides. Called with a chunk, it gives that chunk's rows of a ScoreSet's arrays."""
+    """Holds the prepared model sides. Called with a chunk, it gives its rows of a ScoreSet's arrays."""
 
     scorer: Scorer
     sides: Sides

@@ -62,7 +62,9 @@ def write_scores(
         return
     del pairs
     sides = Sides(
-        Source.of(models), Source.of(tests), *(each and Source.of(each) for each in (z_cohort, t_cohort))
+        Source.of(models),
+        Source.of(tests),
+        *(Source.of(each) if each else None for each in (z_cohort, t_cohort)),
     )
     known, task, chunks = plan_scoring(make_scorer(), sides, model_rows, test_rows)
     log.info(
@@ -76,8 +78,8 @@ def _refuse_mixed_enrolment(archives: Sequence[Archive]) -> None:
     with_jfa = [each for each in archives if "jfa" in each.record.fingerprints]
     if with_jfa and (without := [each for each in archives if each not in with_jfa]):
         raise SpkvError(
-            f"{with_jfa[0].path} and {without[0].path} do not belong together: only the first was made with a "
-            "JFA model. Enrol and score with the same BACKGROUND."
+            f"{with_jfa[0].path} and {without[0].path} do not belong together: only the first was made "
+            "with a JFA model. Enrol and score with the same BACKGROUND."
         )
 
 

@@ -73,7 +73,7 @@ class Source:
     def require_frames(self, purpose: str) -> None:
         if self.kind != "features":
             raise SpkvError(
-                f"{self.items.source} holds {self.kind}, but {purpose} needs frames: give the features archive."
+                f"{self.items.source} holds {self.kind}, but {purpose} needs frames: give it features."
             )
 
     def costs(self) -> Ints:

@@ -12,6 +12,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 from typing import Literal
 
 import numpy as np
@@ -102,7 +103,7 @@ def _hold_out(speakers: Speakers, options: Options) -> tuple[Speakers, Speakers]
     if options.residual != "trained" or options.extend or not (options.eigenvoices and options.d_holdout):
         return speakers, speakers
     held = np.random.default_rng(options.seed).permutation(len(speakers)) < options.d_holdout * len(speakers)
-    return [speakers[i] for i in np.flatnonzero(~held)], [speakers[i] for i in np.flatnonzero(held)]
+    return list(compress(speakers, ~held)), list(compress(speakers, held))
 
 
 def _check_ranks(input: StrPath, speakers: Speakers, for_voices: Speakers, options: Options) -> None:
@@ -172,7 +173,7 @@ def _speaker_factors(voices: Subspace, ubm: Gmm, source: Source, speakers: Speak
 def _sessions_less_speaker(
     model: Jfa, known_channels: Subspace, source: Source, chunk: tuple[Speakers, Float32]
 ) -> Stats:
-    """Less V y or, with no eigenvoices, less the speaker's pooled MAP offset; then less the known channels."""
+    """Less V y or, with no eigenvoices, the speaker's pooled MAP offset; then less the known channels."""
     speakers, y = chunk
     sessions, sizes = source.stats(model.ubm, np.concatenate(speakers)), _sizes(speakers)
     offsets = y @ model.eigenvoices.T if y.size else residual_offsets(sessions.pooled(sizes), model.residual)

@@ -110,11 +110,12 @@ def key_lines(models: list[Chapter], conditions: dict[str, list[Cut]]) -> Iterat
         for model in models:
             for name, chapter, _, _ in tests:
                 if chapter.gender == model.gender and chapter.name != model.name:
-                    yield f"{model.name} {name} {'' if chapter.speaker == model.speaker else 'non'}target {condition}"
+                    label = "target" if chapter.speaker == model.speaker else "nontarget"
+                    yield f"{model.name} {name} {label} {condition}"
 
 
 def evaluation_speakers(chapters: list[Chapter], dev: bool) -> set[str]:
-    """test-clean or, for development, dev-clean with every other one of the speakers who have several chapters."""
+    """test-clean or, for development, dev-clean and up to 20 more speakers who have several chapters."""
     if not dev:
         return {chapter.speaker for chapter in chapters if chapter.subset == "test-clean"}
     others = Counter(chapter.speaker for chapter in chapters if chapter.subset != "dev-clean")

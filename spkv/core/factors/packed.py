@@ -66,7 +66,7 @@ def _positions(rank: int) -> Ints:
 
 
 def _call(name: str, like: Floats, *arguments: Any) -> None:
-    """Call LAPACK in the precision of `like`. SciPy's own wrappers would hold the GIL, and so stall workers."""
+    """Call LAPACK in the precision of `like`. SciPy's own wrappers would hold the GIL."""
     prefix, real = ("s", ctypes.c_float) if like.dtype == np.float32 else ("d", ctypes.c_double)
     by_reference: dict[type, Callable[[Any], Any]] = {
         bytes: ctypes.c_char_p,

@@ -120,11 +120,11 @@ def deltas(values: Float32, slopes: Float32) -> None:
 
 @kernel
 def warp(values: Float32, kept: Ints, window: int, quantiles: Float32, warped: Float32) -> None:
-    """Fill `warped` (kept frames, values) with `quantiles[2 · rank − 2]`, by the rank in each one's window."""
+    """Fill `warped` (kept frames, values) with `quantiles[2 · rank − 2]`, by the rank in each window."""
     count, half = len(kept), window // 2
     x = np.zeros(count + 2 * LANES, np.float32)
     balance = np.empty_like(x)
-    # The window stands still at both ends and slides between them. Each pass overwrites the last one's excess.
+    # The window stands still at both ends and slides between. Each pass overwrites the last one's excess.
     slides_until = count - window + half
     for row in range(len(values)):
         for t in range(count):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -37,8 +38,7 @@ class Stats:
         """The sums over consecutive runs of `sizes` items."""
         if len(sizes) == len(self):
             return self
-        bounds = offsets_of(sizes)
-        runs = [slice(start, stop) for start, stop in zip(bounds[:-1], bounds[1:], strict=True)]
+        runs = [slice(start, stop) for start, stop in pairwise(offsets_of(sizes))]
         return Stats(
             *(np.array([array[run].sum(axis=0) for run in runs]) for array in (self.counts, self.first))
         )
@@ -53,7 +53,7 @@ def join_stats(parts: Sequence[Stats]) -> Stats:
 def collect_stats(
     ubm: Gmm, utterances: Sequence[Float32], beam: float = BEAM, aligned_to: Gmm | None = None
 ) -> Stats:
-    """The statistics of each utterance (T, F) about the UBM, with frames aligned to it or to another model."""
+    """The statistics of each utterance (T, F) about the UBM, aligned to it or to another model."""
     from spkv.core.gmm import kernels
 
     aligner = Aligner(aligned_to or ubm, beam)

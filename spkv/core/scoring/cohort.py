@@ -31,11 +31,11 @@ class CohortRule:
 
 
 class CohortMoments(NamedTuple):
-    """mean, deviation, count: (sides, groups). The other sides of trials fall into groups by their labels."""
+    """mean, deviation, size: (sides, groups). The other sides of trials fall into groups by their labels."""
 
     mean: Float64
     deviation: Float64
-    count: Ints
+    size: Ints
     group_of_other: Ints
     group_names: list[str]
 

@@ -43,7 +43,7 @@ def normalize(
 
 
 def d_norm(scores: ScoreSet, kl2: Float64, cohort_kl2: Float64 | None = None) -> ScoreSet:
-    """S / KL2 (Ben et al., eq. 7). Without the cohort's distances, the T cohort no longer fits and is dropped."""
+    """S / KL2 (Ben et al., eq. 7). A T cohort without distances no longer fits, and is dropped."""
     if cohort_kl2 is None:
         scores = replace(scores, t_cohort=None, t_scores=None, zt_scores=None)
     divisors = {
@@ -75,7 +75,7 @@ def t_norm(scores: ScoreSet, by_handset: bool = False, top: int | None = None) -
 
 
 def s_norm(scores: ScoreSet, top: int | None = None) -> ScoreSet:
-    """The mean of the Z- and T-normalised scores, each over its side's `top` cohort scores if that is given."""
+    """The mean of the Z- and T-normalised scores, each over its side's `top` cohort scores, or all."""
     z, t = z_norm(scores, top=top), t_norm(scores, top=top)
     names = ("scores", "z_scores", "t_scores", "zt_scores")
     return replace(scores, **{name: (getattr(z, name) + getattr(t, name)) / 2 for name in names})
@@ -122,11 +122,11 @@ def _standardize_models(scores: ScoreSet, rule: CohortRule, letter: str, side: s
     deviations = for_tests.deviation[cells]
     if np.isnan(deviations).any():
         row, group = (index[np.isnan(deviations).argmax()] for index in cells)
-        count, labels = for_tests.count[row, group], for_tests.group_names[group]
+        count, labels = for_tests.size[row, group], for_tests.group_names[group]
         cause = f"has {count} usable scores, too few," if count < FEWEST_SCORES else "has no spread"
         raise SpkvError(
-            f"{scores.models.source}: the {letter} cohort{f' with {labels}' if labels else ''} {cause} for the "
-            f"{side} '{scores.models.ids[row]}'. It needs several other speakers of the model's gender."
+            f"{scores.models.source}: the {letter} cohort{f' with {labels}' if labels else ''} {cause} for "
+            f"the {side} '{scores.models.ids[row]}'. It needs several other speakers of the model's gender."
         )
     result = replace(
         scores,

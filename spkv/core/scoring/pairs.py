@@ -23,7 +23,7 @@ def score_block(compare: Compare, models: Array, tests: Any, rows: Ints | None =
 def score_pairs(
     compare: Compare, models: Array, tests: Any, model_rows: Ints, test_rows: Ints, block_gain: float
 ) -> Float64:
-    """The score of each (model row, test row). A block costs `block_gain` times less a cell than a pair does."""
+    """The score of each (model row, test row). A pair alone costs as much as `block_gain` block cells."""
     wanted = np.bincount(model_rows) > 0
     used = np.flatnonzero(wanted)
     if len(used) * len(tests) <= block_gain * len(model_rows):
