@@ -57,6 +57,11 @@ class Problems:
             log.warning("%s", warning)
 
 
+def is_data_list(name: str) -> bool:
+    """Whether a file of this name would be read as part of a data directory."""
+    return name in ("wav.scp", "segments") or _LABEL_LIST.fullmatch(name) is not None
+
+
 def read_wav_scp(folder: Path, problems: Problems) -> dict[str, Source]:
     if not os.path.lexists(folder / "wav.scp"):
         if not folder.exists():
@@ -137,7 +142,7 @@ def read_labels(
         path, (owner, _, label) = folder / name, name.partition("2")
         label = "speaker" if label in ("spk", "utt") else label
         with problems.gathered():
-            values = _speakers_of(path) if name == "spk2utt" else _values_of(path, label, problems)
+            values = _speakers_of(path) if name == "spk2utt" else read_label_list(path, label, problems)
             if owner == "spk" and label != "speaker":
                 if not {"utt2spk", "spk2utt"} & set(names):
                     raise SpkvError(f"{path} needs an utt2spk beside it.")
@@ -156,7 +161,7 @@ def read_labels(
     return labels, [folder / name for name in names]
 
 
-def _values_of(path: Path, label: str, problems: Problems) -> dict[str, str]:
+def read_label_list(path: Path, label: str, problems: Problems) -> dict[str, str]:
     values = {}
     for line, name, value in mapping_rows(path, problems.errors):
         if label == "gender" and value.lower() not in GENDERS:

@@ -1,5 +1,6 @@
 """Writing data directories, and folders of them, whole or not at all."""
 
+import hashlib
 import os
 import shutil
 import tempfile
@@ -10,11 +11,13 @@ from pathlib import Path
 from spkv.errors import SpkvError
 from spkv.io.atomic import StrPath, refuse_input_as_output
 from spkv.io.data_dir import DataDir
+from spkv.io.data_lists import is_data_list
 from spkv.io.sources import Source
 from spkv.io.text import write_lines
 
 # Names the files that spkv wrote into a folder: the only ones that it will ever replace or remove.
 MANIFEST = ".spkv-files"
+BUILD_KEY = ".spkv-key"
 
 
 def write_data_dir(path: StrPath, data: DataDir, inputs: Iterable[StrPath] = ()) -> None:
@@ -69,7 +72,24 @@ def _audio_lists(
     }
 
 
-def write_folder(path: StrPath, files: Mapping[str, Iterable[str]], inputs: Iterable[StrPath] = ()) -> None:
+def is_folder_up_to_date(path: StrPath, key: str) -> bool:
+    """Whether a folder was written with this build key, and none of its files has changed since."""
+    try:
+        return Path(path, BUILD_KEY).read_text("utf-8").strip() == _sealed(Path(path), key)
+    except OSError:
+        return False
+
+
+def _sealed(folder: Path, key: str) -> str:
+    names = (folder / MANIFEST).read_text("utf-8").splitlines()
+    return hashlib.sha256(
+        b"\0".join([key.encode(), *((folder / name).read_bytes() for name in names)])
+    ).hexdigest()
+
+
+def write_folder(
+    path: StrPath, files: Mapping[str, Iterable[str]], inputs: Iterable[StrPath] = (), key: str | None = None
+) -> None:
     """Write text files by their relative paths, in place of those of an earlier run.
 
     Other files in the folder stay, unless one would be overwritten or be read as part of the new data.
@@ -80,7 +100,10 @@ def write_folder(path: StrPath, files: Mapping[str, Iterable[str]], inputs: Iter
         raise SpkvError(f"{path} is a file. Choose another output folder.")
     manifest = folder / MANIFEST
     earlier = set(manifest.read_text("utf-8").splitlines()) if manifest.exists() else set()
-    for name in [*files, *(["segments"] if "wav.scp" in files else [])]:
+    if "wav.scp" in earlier and "wav.scp" not in files:
+        raise SpkvError(f"{path} is a data directory. Choose another output folder.")
+    lists = [each.name for each in folder.glob("*") if is_data_list(each.name)] if "wav.scp" in files else []
+    for name in [*files, *lists]:
         if name not in earlier and os.path.lexists(folder / name):
             raise SpkvError(
                 f"{Path(path) / name} was not written by spkv, and stays. Choose another output folder."
@@ -96,6 +119,8 @@ def write_folder(path: StrPath, files: Mapping[str, Iterable[str]], inputs: Iter
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             os.replace(staged / name, folder / name)
         write_lines(manifest, sorted(files))
+    if key:
+        write_lines(folder / BUILD_KEY, [_sealed(folder, key)])
 
 
 @contextmanager

@@ -12,9 +12,8 @@ _THING = "id|name|file|filename|path|wav|audio|utt|utterance|seg|segment|rec|rec
 _MORE = f"(_?({_THING})s?)*"
 ITEM = f"({_THING}|session|sample){_MORE}"
 SPEAKER = f"(spk|spkr|speaker|subject|person|client){_MORE}"
-_SIDE = f"({_THING}|spk|speaker)_?"
-MODEL = (f"(model|enroll?|enroll?ment|train|ref|reference|known){_MORE}", SPEAKER, _SIDE + "a")
-TEST = (f"(test|probe|query|questioned|eval){_MORE}", ITEM, _SIDE + "b")
+MODEL = (f"(model|enroll?|enroll?ment|train|ref|reference|known){_MORE}", SPEAKER)
+TEST = (f"(test|probe|query|questioned|eval){_MORE}", ITEM)
 ANSWER = (
     "label|answer|truth|(target|trial)_?type",
     "(is_?)?(target|tgt|same|same_speaker)",
@@ -26,6 +25,11 @@ SCORE = ("scores?|llr|log_?lr|similarity",)
 def column_name(cell: str) -> str:
     """`Model speaker` and `model-speaker` are `model_speaker`."""
     return re.sub(r"[\s_-]+", "_", cell.strip().lower())
+
+
+def looks_like_data(cells: Sequence[str]) -> bool:
+    """Whether a line holds a number or an answer that no column is called, whatever its ids are."""
+    return any(re.fullmatch(r"[-+]?\.?\d[\d.,e+-]*|non-?target|nan|-?inf", cell.lower()) for cell in cells)
 
 
 def find_roles(cells: Sequence[str], roles: Roles) -> dict[str, int]:

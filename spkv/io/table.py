@@ -18,7 +18,7 @@ from spkv.core.trials import Column
 from spkv.errors import SpkvError
 from spkv.io.atomic import StrPath
 from spkv.io.cells import SPACE, is_blank, separator_of, split_cells, split_off_first
-from spkv.io.headers import Roles, column_name, find_roles
+from spkv.io.headers import Roles, column_name, find_roles, looks_like_data
 from spkv.io.text import text_blocks
 
 log = logging.getLogger(__name__)
@@ -34,6 +34,7 @@ class Table:
 
     A line is the header if it names all of `roles`, or if `is_header` accepts its cells. With
     `rest_of_line`, the second cell of a list that is separated by white space runs to the end of the line.
+    Empty cells count only under a header, or with `keep_empty`.
 
     names: the header's names, if there is one. positions: the column of each role that the header names.
     sample: the first rows. width: the number of columns.
@@ -45,18 +46,21 @@ class Table:
         roles: Roles,
         is_header: Callable[[list[str]], bool] = lambda cells: False,
         rest_of_line: bool = False,
+        keep_empty: bool = False,
     ) -> None:
         self.path = path
         self.names: list[str] = []
         self.positions: dict[str, int] = {}
-        self._rest_of_line = rest_of_line
+        self._rest_of_line, self._keep_empty = rest_of_line, keep_empty
         self._header_line = 0
         head = self._open()
         try:
             for at, (line, text) in enumerate(head[: MOST_TITLE_LINES + 1]):
                 cells = split_cells(text, separator_of([text]))
                 positions = find_roles(cells, roles)
-                if (roles and len(positions) == len(roles)) or is_header(cells):
+                if ((roles and len(positions) == len(roles)) or is_header(cells)) and not looks_like_data(
+                    cells
+                ):
                     self.names, self.positions = [column_name(cell) for cell in cells], positions
                     self._header_line, head = line, head[at + 1 :]
                     if at:
@@ -136,7 +140,7 @@ class Table:
             cells = split_cells(text, separator)
         except csv.Error as error:
             raise self.error(line, f"{error}.") from error
-        return cells if self.names else [cell for cell in cells if cell]
+        return cells if self.names or self._keep_empty else [cell for cell in cells if cell]
 
     def _plain_columns(self, first: int, block: str) -> list[Sequence[str]] | None:
         """The columns of a block that is only full rows of bare words, cut with no loop over lines."""

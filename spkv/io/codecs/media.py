@@ -1,6 +1,7 @@
 """What phones record, such as m4a, AMR and WebM, through PyAV."""
 
 import io
+from typing import Any
 
 import numpy as np
 
@@ -34,9 +35,7 @@ def decode_with_pyav(data: bytes, earlier_fault: str) -> Sound:
                     frames, rate = frames + frame.samples, frame.sample_rate
                     check_claims(frames, len(frame.planes), rate)
                     parts.append(frame.to_ndarray())
-            # Only MP4 states a track's duration; for other containers FFmpeg estimates it.
-            is_stated = "mov" in file.format.name and stream.duration and stream.time_base
-            promised = float(stream.duration * stream.time_base) if is_stated else 0  # type: ignore[operator]
+            promised = _stated_seconds(file, stream)
     except (av.FFmpegError, ValueError, OSError) as error:
         raise SpkvError(
             "cannot be read as audio: it is truncated, damaged or in an unknown format."
@@ -48,3 +47,12 @@ def decode_with_pyav(data: bytes, earlier_fault: str) -> Sound:
             f"is truncated: its header promises {promised:.1f} s, but it holds {frames / rate:.1f} s."
         )
     return Sound(np.concatenate(parts, axis=1).T, rate)
+
+
+def _stated_seconds(file: Any, stream: Any) -> float:
+    """Only MP4 and Matroska state a duration; for other containers FFmpeg estimates it."""
+    if "mov" in file.format.name and stream.duration:
+        return float(stream.duration * stream.time_base)
+    if "matroska" in file.format.name and len(file.streams) == 1 and file.duration:
+        return (file.duration - (file.start_time or 0)) / 1e6
+    return 0

@@ -6,6 +6,7 @@ import re
 from spkv.errors import SpkvError
 from spkv.io.codecs.sound import Sound, check_claims, check_complete
 
+MALFORMED_FILE = 3  # SF_ERR_MALFORMED_FILE
 OGG_END_OF_STREAM = 0x04
 UNKNOWN_LENGTH = (1 << 63) - 1
 # libsndfile reads a short file without complaint, but its log shows the size that it corrected.
@@ -26,6 +27,8 @@ def decode_with_sndfile(data: bytes) -> Sound:
     try:
         file = soundfile.SoundFile(io.BytesIO(data))
     except soundfile.LibsndfileError as error:
+        if error.code == MALFORMED_FILE:
+            raise SpkvError(f"is truncated or damaged: {error.error_string}") from error
         raise UnknownFormatError(f"cannot be read as audio: {error.error_string}") from error
     with file:
         if file.frames == UNKNOWN_LENGTH:

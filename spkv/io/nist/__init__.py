@@ -1,0 +1,1 @@
+"""NIST SRE and Switchboard releases: their lists in, a submission out."""

@@ -1,0 +1,61 @@
+"""What the commands on data directories share: decoding all the audio, and a line of counts."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from spkv.io.data_dir import DataDir
+from spkv.io.sources import channel_name
+from spkv.io.survey import Heard, survey_file
+from spkv.parallel.runner import local_runner
+from spkv.stages.options import BaseOptions, option
+
+
+@dataclass(frozen=True, kw_only=True)
+class SurveyOptions(BaseOptions):
+    lowest_rate: int = option(8000, "A recording sampled below this rate, in Hz, is a problem.", low=1)
+    jobs: int | None = option(
+        None, "Local workers. By default one for each core, up to 8.", low=1, high=1024, affects_result=False
+    )
+
+
+def survey(
+    data: DataDir, options: SurveyOptions, channel: str | None, allow_pipes: bool = False
+) -> list[Heard | str]:
+    """What each utterance holds, or what is wrong with it."""
+    groups, _ = data.by_file(np.arange(len(data.utterances)))
+    files = [[data.utterances[row] for row in rows] for rows in groups]
+    task = partial(survey_file, channel=channel and channel_name(channel), allow_pipes=allow_pipes)
+    with local_runner(options.jobs) as runner:
+        results = [each for part in runner.map(task, files, "reading audio") for each in part]
+    return [
+        f"{utterance.source.path}: its rate of {each.rate} Hz is below {options.lowest_rate} Hz."
+        if isinstance(each, Heard) and each.rate < options.lowest_rate
+        else each
+        for utterance, each in zip(data.utterances, results, strict=True)
+    ]
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def describe(data: DataDir, heard: Sequence[Heard] = ()) -> str:
+    """Such as `80 utterances, 20 speakers (9 f, 11 m), 0.07 hours, 8000 Hz (60), 44100 Hz (20)`."""
+    parts = [counted(len(data.items), "utterance")]
+    speakers = data.items.label_or_blank("speaker").tolist()
+    genders = dict(zip(speakers, data.items.label_or_blank("gender").tolist(), strict=True))
+    if genders.keys() - {""}:
+        by_gender = Counter(gender for speaker, gender in genders.items() if speaker and gender)
+        split = ", ".join(f"{number:,} {gender}" for gender, number in sorted(by_gender.items()))
+        parts.append(counted(len(genders.keys() - {""}), "speaker") + (f" ({split})" if split else ""))
+    if sessions := set(data.items.label_or_blank("session").tolist()) - {""}:
+        parts.append(counted(len(sessions), "session"))
+    if heard:
+        parts.append(f"{sum(each.seconds for each in heard) / 3600:.2f} hours")
+        rates = Counter(each.rate for each in heard)
+        parts += [f"{rate} Hz ({number:,})" for rate, number in sorted(rates.items())]
+    return ", ".join(parts)

@@ -1,0 +1,79 @@
+"""Copy part of a data directory. The audio stays where it is.
+
+The options apply in the order below. Random choices depend only on the ids and the seed.
+
+Example:
+  spkv subset-data --where gender=f --per-speaker 1 --count 200 data/background data/t_cohort_f
+"""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from spkv.core.arrays import Bools, Ints, Text
+from spkv.core.items import Items
+from spkv.core.sampling import shuffled_rows, turns
+from spkv.errors import SpkvError, listing
+from spkv.io.atomic import StrPath
+from spkv.io.data_dir import read_data_dir
+from spkv.io.data_writer import write_data_dir
+from spkv.io.lists import read_ids
+from spkv.stages.data_survey import describe
+from spkv.stages.options import BaseOptions, option, seed_option, where_option
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(BaseOptions):
+    where: tuple[str, ...] = where_option("utterances")
+    utterances: Path | None = option(None, "Keep the utterances in the first column of this list.")
+    speakers: Path | None = option(None, "Keep the speakers in the first column of this list.")
+    without_speakers: tuple[Path, ...] = option((), "Drop the speakers in this list. May be repeated.")
+    min_per_speaker: int | None = option(None, "Drop speakers with fewer utterances than this.", low=1)
+    per_speaker: int | None = option(None, "Keep at most this many utterances of each speaker.", low=1)
+    count: int | None = option(None, "Keep at most this many utterances, spread evenly over speakers.", low=1)
+    seed: int = seed_option()
+
+
+def run(data_dir: StrPath, output: StrPath, options: Options = Options()) -> None:
+    data = read_data_dir(data_dir)
+    rows = _sampled(data.items, _selected(data.items, options), options)
+    if not len(rows):
+        raise SpkvError(f"{data_dir}: these options select nothing.")
+    subset = data.take(np.sort(rows))
+    write_data_dir(output, subset, [data_dir])
+    log.info("wrote %s: %s", output, describe(subset))
+
+
+def _selected(items: Items, options: Options) -> Ints:
+    keep = np.zeros(len(items), bool)
+    keep[items.where(options.where)] = True
+    if options.utterances:
+        keep &= _listed(items.ids, options.utterances, items.source)
+    if options.speakers:
+        keep &= _listed(items.label("speaker"), options.speakers, items.source)
+    for path in options.without_speakers:
+        keep &= ~np.isin(items.label("speaker"), list(read_ids(path)))
+    rows = np.flatnonzero(keep)
+    if options.min_per_speaker:
+        _, speaker, counts = np.unique(items.label("speaker")[rows], return_inverse=True, return_counts=True)
+        rows = rows[counts[speaker] >= options.min_per_speaker]
+    return rows
+
+
+def _listed(values: Text, path: Path, source: str) -> Bools:
+    wanted, present = read_ids(path), set(values.tolist())
+    if unknown := [f"line {line}: {name}" for name, line in wanted.items() if name not in present]:
+        raise SpkvError(listing(f"{path} lists ids that are not in {source}", unknown))
+    return np.isin(values, list(wanted))
+
+
+def _sampled(items: Items, rows: Ints, options: Options) -> Ints:
+    rows = rows[shuffled_rows(items.ids[rows], options.seed)]
+    speakers = items.label("speaker") if options.per_speaker else items.label_or_blank("speaker")
+    turn = turns(speakers[rows])
+    allowed = np.count_nonzero(turn < (options.per_speaker or len(rows)))
+    return rows[np.argsort(turn, kind="stable")][:allowed][: options.count]

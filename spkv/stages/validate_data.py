@@ -1,0 +1,54 @@
+"""List every problem in a data directory, and sum up its speakers, hours and rates.
+
+It checks the lists against each other and decodes all the audio. It finds missing, truncated and silent
+recordings, segments out of range, and the same audio under two ids. The status is 1 if there is a problem.
+
+Example:
+  spkv validate-data data/train
+"""
+
+from dataclasses import dataclass
+
+from spkv.errors import SpkvError, listing
+from spkv.io.atomic import StrPath
+from spkv.io.data_dir import read_data_dir
+from spkv.io.data_lists import Problems
+from spkv.io.sources import CHANNEL_PATTERN
+from spkv.io.survey import Heard, same_audio
+from spkv.stages.data_survey import SurveyOptions, counted, describe, survey
+from spkv.stages.options import option
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(SurveyOptions):
+    audio: bool = option(True, "Decode the audio. Without it, only the lists are checked.")
+    channel: str | None = option(
+        None,
+        "The channel of files that have several and name none.",
+        pattern=CHANNEL_PATTERN,
+        metavar="A|B|N|mix",
+    )
+    allow_pipes: bool = option(False, "Run the shell commands in wav.scp.", affects_result=False)
+
+
+def run(data_dir: StrPath, options: Options = Options()) -> str:
+    """The summary of a sound directory. Otherwise the error lists the problems."""
+    found = Problems()
+    data = read_data_dir(data_dir, found)
+    heard = survey(data, options, options.channel, options.allow_pipes) if options.audio else []
+    ids = data.items.ids.tolist()
+    problems = [
+        *found.errors,
+        *found.warnings,
+        *(f"{ids[row]}: {each}" for row, each in enumerate(heard) if isinstance(each, str)),
+        *(f"{', '.join(ids[row] for row in rows)}: the same audio." for rows in same_audio(heard)),
+    ]
+    summary = describe(data, [each for each in heard if isinstance(each, Heard)])
+    if problems:
+        title = f"{data_dir} ({summary}) has {counted(len(problems), 'problem')}"
+        raise SpkvError(listing(title, problems, limit=len(problems)))
+    return f"{data_dir}: {summary}. No problems{'' if options.audio else ' in the lists'}."
+
+
+def render(result: str, options: Options) -> str:
+    return result

@@ -1,0 +1,193 @@
+import gzip
+import os
+import threading
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from spkv.errors import SpkvError
+from spkv.io import lists, text
+
+KEY = [
+    ("zoë", "u1", "target"),
+    ("al", "u1", "nontarget"),
+    ("al", "a/u2.wav", "target"),
+    ("bo", "u3", "nontarget"),
+]
+ANSWERS = {(model, test): label == "target" for model, test, label in KEY}
+
+
+def saved(rows, separator=" ", end="\n", cell="{}"):
+    return "".join(separator.join(map(cell.format, row)) + end for row in rows)
+
+
+def forms(rows, header):
+    """The ways in which people save one table."""
+    clean = saved(rows)
+    return {
+        "clean": clean,
+        "tabs": saved(rows, "\t"),
+        "aligned": saved(rows, " \t\t ", "  \n"),
+        "commas": saved(rows, ","),
+        "commas and spaces": saved(rows, ", "),
+        "semicolons": saved(rows, ";", ";\r\n"),
+        "quoted": saved(rows, ",", cell='"{}"'),
+        "quoted words": saved(rows, cell='"{}"'),
+        "crlf and bom": "\ufeff" + saved(rows, end="\r\n"),
+        "cr": saved(rows, end="\r"),
+        "no last newline": clean.rstrip(),
+        "blank lines": "\n" + saved(rows, end="\n \n"),
+        "blank rows": saved(rows, ",", "\n,,\n"),
+        "comments": "# made today, by me\n" + saved(rows, end=" # checked\n"),
+        "header": saved([header, *rows]),
+        "tab header": saved([[name.title() for name in header], *rows], "\t"),
+        "title": "sep=;\nOur list, first try;;\n\n" + saved([header, *rows], ";"),
+        "reordered columns": saved([row[::-1] for row in [header, *rows]], ","),
+        "reversed": saved(rows[::-1]),
+        "decomposed accent": clean.replace("ë", "e\u0308"),
+    }
+
+
+@pytest.fixture
+def file(tmp_path):
+    def write(contents, name="list"):
+        (tmp_path / name).write_bytes(contents if isinstance(contents, bytes) else contents.encode())
+        return tmp_path / name
+
+    return write
+
+
+def by_trial(trials, values):
+    return {(trials.model[row], trials.test[row]): value for row, value in enumerate(values.tolist())}
+
+
+def answers(path):
+    key = lists.read_key(path)
+    return by_trial(key.trials, key.is_target)
+
+
+@pytest.mark.parametrize("form", forms(KEY, ["model", "test", "label"]))
+@pytest.mark.parametrize("block", [5, 1 << 17])
+def test_every_form_of_a_list_gives_the_clean_result(file, form, block, monkeypatch):
+    monkeypatch.setattr(text, "BLOCK_CHARACTERS", block)
+    key = file(forms(KEY, ["model", "test", "label"])[form])
+    assert answers(key) == ANSWERS
+    trials = lists.read_trials(key)
+    assert by_trial(trials, np.zeros(4)).keys() == ANSWERS.keys()
+    assert trials.model.values.tolist() == ["al", "bo", "zoë"]
+    scored = [(model, test, number - 1.5) for number, (model, test, _) in enumerate(KEY)]
+    scores = lists.read_text_scores(file(forms(scored, ["enroll_id", "test_id", "LLR"])[form]))
+    assert by_trial(*scores) == {row[:2]: row[2] for row in scored}
+    speakers = {"u1": "zoë", "u2": "al"}
+    utt2spk = file(forms(list(speakers.items()), ["utterance", "speaker"])[form], "utt2spk")
+    assert lists.read_mapping(utt2spk) == speakers
+
+
+@pytest.mark.parametrize(
+    ("yes", "no"), [("TARGET", "NonTarget"), ("tgt", "imp"), ("1", "0"), ("TRUE", "false")]
+)
+def test_spellings_of_the_answer(file, yes, no):
+    assert (
+        answers(file(saved([(*trial, yes if answer else no) for trial, answer in ANSWERS.items()])))
+        == ANSWERS
+    )
+
+
+def test_voxceleb_keys_and_scores_come_first(file):
+    assert answers(file(saved([(int(answer), *trial) for trial, answer in ANSWERS.items()]))) == ANSWERS
+    assert by_trial(*lists.read_text_scores(file("0.5 1001 1002\n-2 1001 1003\n"))) == {
+        ("1001", "1002"): 0.5,
+        ("1001", "1003"): -2,
+    }
+
+
+@pytest.mark.parametrize("first", ["spkA uttB nontarget", "speaker test nontarget", "model1 test1 target"])
+def test_a_first_row_with_plain_names_is_no_header(file, first):
+    assert len(answers(file(f"{first}\nal u1 target\n"))) == 2
+
+
+def test_named_columns_are_kept_and_unnamed_ones_are_not(file):
+    key = lists.read_key(
+        file("Test,Model,Label,Model speaker,Condition\nu1,m1,target,al,tel mic\nu2,m1,imp,al,\n")
+    )
+    assert key.trials.name(1) == "m1 u2"
+    assert [key.columns["condition"][row] for row in (0, 1)] == ["tel mic", ""]
+    assert key.columns["model_speaker"].values.tolist() == ["al"]
+    assert lists.read_key(file("m1 u1 target Y N\nm1 u2 nontarget N N\n")).columns == {}
+
+
+def test_decimal_commas(file):
+    for contents in "a;b;-1,25\na;c;2\n", "a b −1,25\na c 2\n", 'a,b,"-1,25"\na,c,2\n':
+        assert lists.read_text_scores(file(contents))[1].tolist() == [-1.25, 2]
+
+
+@pytest.mark.parametrize(
+    ("reader", "contents", "message"),
+    [
+        (
+            "key",
+            "a b target\n\n# note\nc d target\na b nontarget\n",
+            "lines 1 and 5: the trial 'a b' is listed twice",
+        ),
+        ("key", "a b targt\nc d target\ne f target\n", "line 1: 'targt' is neither"),
+        ("key", "a b\nc d target\ne f target\n", "line 1: 'a b' has 2 columns"),
+        ("key", "a b target\nc d\ne f g target\nh i target\n", "line 2"),
+        ("key", "a b\n", "needs a column of answers"),
+        ("key", "1 a 0\n0 b 1\n", "first column or the third"),
+        ("key", "model,test,label\na,,target\n", "line 2: a cell is empty"),
+        ("trials", "# nothing\n\n", "the list is empty"),
+        ("trials", "model test\n", "the list is empty"),
+        ("trials", "a,b c\n", "line 1: 'b c' holds white space"),
+        ("trials", f"a b\nc {'d' * 2000}\n", "line 2: .* longer than"),
+        ("trials", "a b\n".encode("utf-16"), "UTF-8"),
+        ("trials", gzip.compress(b"a b\n" * 99)[:-9], "truncated"),
+        ("text_scores", "a b 1.5\nc d NaN\n", "line 2: the score 'NaN'"),
+        ("text_scores", "a b inf\nc d 1\n", "line 1: the score 'inf'"),
+        ("text_scores", "a b 1.5\nc d 1,234\n", "line 2: the score '1,234'"),
+        ("text_scores", "a b 1 0.53\n", "several columns could be the score"),
+        ("text_scores", "a,b,1,25\n", "several columns could be the score"),
+        ("mapping", "u1 a\nu2 b\nu1 a\n", "lines 1 and 3: 'u1' is listed twice"),
+        ("mapping", "u1 a\nu2 John Smith\n", "line 2"),
+        ("enrolment", "m1 a\nm2\n", "line 2: 'm2' has no utterances"),
+        ("enrolment", "m1 a a\n", "same utterance twice"),
+        ("enrolment", "m1 a\nm1 b\n", "lines 1 and 2"),
+    ],
+    ids=lambda value: str(value)[:25],
+)
+def test_a_fault_is_named_with_its_line(file, reader, contents, message):
+    with pytest.raises(SpkvError, match=message) as caught:
+        getattr(lists, f"read_{reader}")(path := file(contents))
+    assert str(caught.value).startswith(str(path))
+
+
+def test_enrolment(file):
+    for contents in "m1 a b\nm2 c\n", "model,utterances\nm1,a b\nm2,c\n", "m1,a,b\nm2,c,\n":
+        assert lists.read_enrolment(file(contents)) == {"m1": ["a", "b"], "m2": ["c"]}
+    assert lists.line_of(file("# c\nm1 a b\nm2 c\n"), "c") == 3
+
+
+def test_gzip_and_pipes(tmp_path):
+    lists.write_lines(tmp_path / "key.gz", map(" ".join, KEY))
+    assert answers(tmp_path / "key.gz") == ANSWERS
+    os.mkfifo(pipe := tmp_path / "pipe")
+    writer = threading.Thread(target=pipe.write_bytes, args=[(tmp_path / "key.gz").read_bytes()])
+    writer.start()
+    assert answers(pipe) == ANSWERS
+    writer.join()
+    assert lists.line_of(pipe, "al") is None
+
+
+PIECES = ["a", "b", "1", "0", "-.5", "target", "model", "test", "label", "score", "é", *' \t\n\n\n\r,;"#\xa0']
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=40).map("".join))
+def test_any_text_is_read_or_refused(tmp_path_factory, contents):
+    path = tmp_path_factory.getbasetemp() / "fuzzed"
+    path.write_text(contents)
+    for reader in "trials", "key", "text_scores", "mapping", "enrolment":
+        try:
+            assert getattr(lists, f"read_{reader}")(path)
+        except SpkvError as error:
+            assert str(path) in str(error)  # noqa: PT017
