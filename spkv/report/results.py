@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from spkv.core.evaluation.bootstrap import CONFIDENCE
 from spkv.core.evaluation.costs import Costs, OperatingPoint
+from spkv.core.evaluation.intervals import CONFIDENCE
 from spkv.report.tables import Table
 
 Row = Mapping[str, Any]

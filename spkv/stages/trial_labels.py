@@ -31,10 +31,7 @@ def _side_label(key: Key, systems: Sequence[System], side: str, name: str) -> Co
     return Column(values, ids.codes)
 
 
-def trial_speakers(
-    key: Key, systems: Sequence[System], utt2spk: Path | None, purpose: str
-) -> tuple[Column, Column]:
-    """The speakers of the models and of the tests, with the same codes for the same speakers."""
+def _side_speakers(key: Key, systems: Sequence[System], utt2spk: Path | None) -> list[Column]:
     listed = read_mapping(utt2spk) if utt2spk else {}
     listed = {speaker: speaker for speaker in listed.values()} | listed  # a model may be named by its speaker
     sides = []
@@ -44,6 +41,24 @@ def trial_speakers(
         if listed and f"{side}_speaker" not in key.columns:
             pairs = zip(ids.values.tolist(), speakers.values.tolist(), strict=True)
             speakers = Column(np.array([listed.get(name, known) for name, known in pairs]), ids.codes)
+        sides.append(speakers)
+    return sides
+
+
+def known_speakers(key: Key, systems: Sequence[System], utt2spk: Path | None) -> Text:
+    """The speakers in the trials, as far as they are known; none if that of any model is not."""
+    models, tests = (
+        side.values[np.flatnonzero(np.bincount(side.codes))] for side in _side_speakers(key, systems, utt2spk)
+    )
+    return models[:0] if "" in models else np.union1d(models, tests[tests != ""])
+
+
+def trial_speakers(
+    key: Key, systems: Sequence[System], utt2spk: Path | None, purpose: str
+) -> tuple[Column, Column]:
+    """The speakers of the models and of the tests, with the same codes for the same speakers."""
+    sides = _side_speakers(key, systems, utt2spk)
+    for side, ids, speakers in zip(SIDES, (key.trials.model, key.trials.test), sides, strict=True):
         if (unknown := (speakers.values == "")[speakers.codes]).any():
             remedy = f"Add it to {utt2spk}" if utt2spk else "Give --utt2spk"
             raise SpkvError(
@@ -51,7 +66,6 @@ def trial_speakers(
                 f"'{ids[int(unknown.argmax())]}' is unknown. {remedy}, or use a key with the columns "
                 "model_speaker and test_speaker."
             )
-        sides.append(speakers)
     names = np.union1d(sides[0].values, sides[1].values)
     model, test = (Column(names, np.searchsorted(names, side.values)[side.codes]) for side in sides)
     if (clash := key.is_target & (model.codes != test.codes)).any():

@@ -1,4 +1,4 @@
-"""Confidence intervals that resample speakers, since trials that share a speaker are not independent.
+"""Resampling speakers, since trials that share a speaker are not independent.
 
 A draw picks as many speakers as there are, with replacement. A trial between two speakers then counts once
 for each pair of their copies, and a trial within one speaker once for each copy.
@@ -11,9 +11,9 @@ import numpy as np
 from spkv.core.arrays import Bools, Float64, Ints
 from spkv.core.evaluation.costs import Costs
 from spkv.core.evaluation.hull import Hull
+from spkv.core.evaluation.intervals import Resampled
 from spkv.core.evaluation.metrics import Detection, log_loss, metrics_of
 
-CONFIDENCE = 0.95
 FEWEST_SPEAKERS = 5
 
 
@@ -36,28 +36,6 @@ class SpeakerPairs:
     @property
     def with_targets(self) -> int:
         return int(np.count_nonzero(np.bincount(self.model[self.is_target])))
-
-
-@dataclass(frozen=True, eq=False)
-class Resampled:
-    """The METRICS of the trials themselves, and of each draw: (draws, metrics)."""
-
-    estimates: Float64
-    draws: Float64
-    speakers: int
-
-    def intervals(self) -> Float64:
-        """The confidence interval of each metric, (metrics, 2)."""
-        return np.quantile(self.draws, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2], axis=0).T
-
-    def minus(self, other: "Resampled") -> tuple[Float64, Float64, Float64]:
-        """The differences from a system with the same draws, their intervals, and two-sided p-values."""
-        from scipy.special import stdtr, stdtrit
-
-        differences, errors = self.estimates - other.estimates, (self.draws - other.draws).std(axis=0, ddof=1)
-        margins = errors * stdtrit(self.speakers - 1, (1 + CONFIDENCE) / 2)
-        p_values = 2 * stdtr(self.speakers - 1, -np.abs(differences) / np.maximum(errors, 1e-12))
-        return differences, np.column_stack([differences - margins, differences + margins]), p_values
 
 
 class _WeightedClass:
@@ -108,4 +86,5 @@ def bootstrap(scores: Float64, speakers: SpeakerPairs, costs: Costs, draws: int,
             cllr = (target_loss / misses[-1] + nontarget_loss / rejections[-1]) / 2
             results.append(metrics_of(Hull.of(hits, impostors), p_miss, p_fa, cllr, costs))
     estimates = list(Detection.of(scores, speakers.is_target).measure(costs).values())
-    return Resampled(np.array(estimates), np.array(results), speakers.with_targets)
+    rarer = int(min(speakers.is_target.sum(), (~speakers.is_target).sum()))
+    return Resampled(np.array(estimates), np.array(results), speakers.with_targets, rarer, costs)

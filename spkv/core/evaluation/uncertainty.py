@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from spkv.core.arrays import Bools, Float64, Ints
-from spkv.core.evaluation.bootstrap import FEWEST_SPEAKERS, Resampled, SpeakerPairs, bootstrap
+from spkv.core.evaluation.bootstrap import FEWEST_SPEAKERS, SpeakerPairs, bootstrap
 from spkv.core.evaluation.costs import Costs
+from spkv.core.evaluation.intervals import Resampled
 from spkv.core.evaluation.metrics import METRICS
 
 

@@ -1,0 +1,62 @@
+"""Several systems' scores side by side, as a calibration takes them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from spkv.core.arrays import Array, Float64, Ints
+from spkv.core.items import Items
+from spkv.core.scoring.score_set import ScoreSet
+from spkv.core.trials import Column, Trials
+from spkv.errors import SpkvError
+from spkv.io.archive import digest_of
+from spkv.stages.options import flag_of
+from spkv.stages.score_files import System
+
+BACKGROUND_STAGES = ("train-ubm", "train-jfa", "train-ivector", "train-plda")
+
+
+def score_matrix(systems: Sequence[System]) -> Float64:
+    return np.column_stack([system.scores for system in systems])
+
+
+def sides_of(trials: Trials, system: System, durations: bool) -> tuple[ScoreSet, Ints]:
+    """The trials with the system's items, or bare ones for text scores; and their frames (trials, 2)."""
+    if durations and not system.sides:
+        raise SpkvError(
+            f"{system.path} is text, but duration terms need a score archive as the first system."
+        )
+    (models, model_rows), (tests, test_rows) = (
+        _side(ids, system.sides.get(side)) for side, ids in (("model", trials.model), ("test", trials.test))
+    )
+    frames = np.column_stack([models.frames[model_rows], tests.frames[test_rows]])
+    if durations and not frames.all():
+        raise SpkvError(f"{system.path} has no frame counts, which duration terms need.")
+    return ScoreSet(models, tests, model_rows, test_rows, system.scores), frames
+
+
+def _side(ids: Column, items: Items | None) -> tuple[Items, Ints]:
+    items = items or Items(ids.values, np.zeros(len(ids.values), np.int64))
+    return items, items.find(ids.values).astype(np.int32)[ids.codes]
+
+
+def contents_of(trials: Trials, systems: Sequence[System]) -> list[Array]:
+    """What decides a build key besides the archives."""
+    ids = [array for side in (trials.model, trials.test) for array in (side.values, side.codes)]
+    return [*ids, np.array([s.name for s in systems]), *(s.scores for s in systems if not s.archive)]
+
+
+def signature(system: System) -> str:
+    """What made the scores, whatever the trials: the methods and the backgrounds. Text has none."""
+    if system.archive is None:
+        return ""
+    history = system.archive.history()
+    steps = {
+        " ".join(
+            [entry["stage"], *(f"{flag_of(k)} {v}" for k, v in entry["options"].items() if k != "where")]
+        ): 0
+        for entry in history
+        if entry["kind"] == "scores" and entry["stage"] not in ("pool-scores", "merge")
+    }
+    trained = sorted({entry["digest"] for entry in history if entry["stage"] in BACKGROUND_STAGES})
+    return f"{', '.join(steps)} on background {digest_of(trained)[:8]}"

@@ -1,0 +1,154 @@
+"""Learn to turn a system's scores into log-likelihood ratios, or to fuse several systems into one.
+
+This is prior-weighted logistic regression on the trials of KEY. Their speakers must be new to the
+systems, and their recordings like those to come. SCORES are archives or text, as for eval-det.
+
+With few speakers, --folds shows what the calibration is worth without a second set: each trial gets its
+ratio from a calibration that has met neither of its speakers.
+
+Example:
+  spkv train-calibration dev/key dev/llr_zt.h5 dev/ls_zt.h5 fusion.h5
+  spkv train-calibration --durations --folds 5 --cross-validated ls_cal.h5 key ls_zt.h5 calibration.h5
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from spkv.core.arrays import Bools, Float64, Ints
+from spkv.core.evaluation.calibration import cross_validate, train_calibration
+from spkv.core.evaluation.metrics import Detection
+from spkv.core.trials import Column, Key
+from spkv.errors import SpkvError, UsageError
+from spkv.io.archive import Archive, is_hdf5
+from spkv.io.atomic import StrPath
+from spkv.io.calibration import read_calibration
+from spkv.io.scores import score_arrays
+from spkv.report.tables import Table
+from spkv.stages.build import Build
+from spkv.stages.fusion_inputs import contents_of, score_matrix, sides_of, signature
+from spkv.stages.options import BuildOptions, option, seed_option
+from spkv.stages.score_files import read_systems, read_usable_key
+from spkv.stages.trial_labels import known_speakers, trial_speakers
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(BuildOptions):
+    prior: float = option(
+        0.5, "The targets' share of the weight; it says where fit matters.", above=0, below=1
+    )
+    durations: bool = option(False, "Let the scale and the offset vary with both sides' log durations.")
+    folds: int | None = option(
+        None, "Also cross-validate, over this many groups of speakers.", low=4, high=100
+    )
+    cross_validated: Path | None = option(None, "With --folds: write the trials' ratios as a score archive.")
+    utt2spk: Path | None = option(None, "The speaker of each model and test, where archives and key lack it.")
+    allow_missing: bool = option(False, "Leave out and count the key's trials that a system has not scored.")
+    seed: int = seed_option()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.cross_validated and not self.folds:
+            raise UsageError("--cross-validated needs --folds N.")
+
+
+def run(
+    key: StrPath, scores: Sequence[StrPath], calibration: StrPath, options: Options = Options()
+) -> dict[str, Any]:
+    """The weights by system, the counts of trials, and Cllr and minCllr."""
+    answers = read_usable_key(key)
+    systems = read_systems(
+        scores, answers.trials, key, options.allow_missing, "--allow-missing uses the rest."
+    )
+    scored = np.flatnonzero(~np.isnan(score_matrix(systems)).any(axis=1))
+    columns = {name: column.take(scored) for name, column in answers.columns.items()}
+    answers = Key(answers.trials.take(scored), answers.is_target[scored], columns)
+    systems = [replace(system, scores=system.scores[scored]) for system in systems]
+    if answers.is_target.all() or not answers.is_target.any():
+        raise SpkvError(f"{key}: the trials that every system has scored are not of both kinds.")
+    folds = (
+        _folds(trial_speakers(answers, systems, options.utt2spk, "--folds"), options)
+        if options.folds
+        else None
+    )
+    speakers = known_speakers(answers, systems, options.utt2spk)
+
+    archives, files = [system.archive for system in systems], [key, *scores, options.utt2spk or key]
+    contents = [*contents_of(answers.trials, systems), answers.is_target, speakers, folds]
+    outputs = [calibration, *([options.cross_validated] if options.cross_validated else [])]
+    if len({Path(output).resolve() for output in outputs}) < len(outputs):
+        raise UsageError("--cross-validated and CALIBRATION must be different files.")
+    builds = [
+        Build("train-calibration", path, options, archives, [*contents, i], files)
+        for i, path in enumerate(outputs)
+    ]
+    _refuse_scores_as_output(Path(calibration))
+    up_to_date = [build.is_up_to_date() for build in builds]
+    if not all(up_to_date):
+        sides, frames = sides_of(answers.trials, systems[0], options.durations)
+        matrix, is_target = score_matrix(systems), answers.is_target
+        trained = train_calibration(matrix, frames, is_target, options.prior, options.durations)
+        arrays = vars(trained) | {
+            "systems": np.array([system.name for system in systems]),
+            "signatures": np.array([signature(system) for system in systems]),
+            "speakers": speakers,
+            "training_cllr": _cllrs(trained(matrix, frames), is_target),
+        }
+        if folds is not None:
+            ratios = cross_validate(matrix, frames, is_target, folds, options.prior, trained)
+            arrays["cross_validated_cllr"] = _cllrs(ratios, is_target)
+            if options.cross_validated:
+                builds[1].write("scores", {}, score_arrays(replace(sides, scores=ratios)))
+        builds[0].write("calibration", {}, arrays)
+    return _summary(Archive(calibration))
+
+
+def _refuse_scores_as_output(path: Path) -> None:
+    """With the output forgotten, the last system's scores would take its place."""
+    if is_hdf5(path) and (kind := Archive(path).kind) != "calibration":
+        raise SpkvError(f"{path} is a '{kind}' archive and will not be overwritten. Name the output last.")
+
+
+def _folds(speakers: tuple[Column, Column], options: Options) -> Ints:
+    """The fold of both speakers of each trial. Speakers are dealt out at random, those with models first."""
+    assert options.folds
+    model, test = speakers
+    has_model, has_test = (np.bincount(side.codes, minlength=len(side.values)) > 0 for side in speakers)
+    random = np.random.default_rng(options.seed)
+    order = [random.permutation(np.flatnonzero(each)) for each in (has_model, has_test & ~has_model)]
+    folds = np.zeros(len(model.values), np.int32)
+    folds[np.concatenate(order)] = np.arange((has_model | has_test).sum()) % options.folds
+    return np.column_stack([folds[model.codes], folds[test.codes]])
+
+
+def _cllrs(ratios: Float64, is_target: Bools) -> Float64:
+    detection = Detection.of(ratios, is_target)
+    return np.array([detection.cllr(), detection.hull.min_cllr()])
+
+
+def _summary(archive: Archive) -> dict[str, Any]:
+    trained = read_calibration(archive)
+    return {
+        "systems": archive.read("systems").tolist(),
+        "weights": trained.weights.tolist(),
+        **dict(zip(("targets", "nontargets"), trained.counts.tolist(), strict=True)),
+        **{
+            name: archive.read(name).tolist()
+            for name in ("training_cllr", "cross_validated_cllr")
+            if name in archive
+        },
+    }
+
+
+def render(summary: dict[str, Any], options: Options) -> str:
+    terms = ["weight", "× ln(model/10 s)", "× ln(test/10 s)"][: len(summary["weights"][0])]
+    names = [*summary["systems"], "(offset)"]
+    rows = [[name, *(f"{w:.4g}" for w in row)] for name, row in zip(names, summary["weights"], strict=True)]
+    notes = [f"Trained on {summary['targets']} target and {summary['nontargets']} non-target trials."]
+    for name, where in (("training_cllr", "On these trials"), ("cross_validated_cllr", "Cross-validated")):
+        if name in summary:
+            notes.append("{}: Cllr {:.3f}, minCllr {:.3f}.".format(where, *summary[name]))
+    return Table(["system", *terms], rows, 1, notes).text()
