@@ -10,7 +10,7 @@ from spkv.core.scoring.score_set import ScoreSet
 from spkv.core.trials import Column, Trials
 from spkv.errors import SpkvError
 from spkv.io.archive import digest_of
-from spkv.stages.options import flag_of
+from spkv.stages.lineage import command_line
 from spkv.stages.score_files import System
 
 BACKGROUND_STAGES = ("train-ubm", "train-jfa", "train-ivector", "train-plda")
@@ -51,12 +51,10 @@ def signature(system: System) -> str:
     if system.archive is None:
         return ""
     history = system.archive.history()
-    steps = {
-        " ".join(
-            [entry["stage"], *(f"{flag_of(k)} {v}" for k, v in entry["options"].items() if k != "where")]
-        ): 0
+    steps = dict.fromkeys(
+        command_line(entry | {"options": entry["options"] | {"where": None}})
         for entry in history
         if entry["kind"] == "scores" and entry["stage"] not in ("pool-scores", "merge")
-    }
+    )
     trained = sorted({entry["digest"] for entry in history if entry["stage"] in BACKGROUND_STAGES})
     return f"{', '.join(steps)} on background {digest_of(trained)[:8]}"
