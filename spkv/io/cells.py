@@ -8,6 +8,7 @@ from collections.abc import Iterable
 SPACE = " "  # as a separator: any run of white space
 
 _FIRST_SEPARATOR = re.compile(r'\s*(?:"[^"]*"|[^\s,;]*) *([,;\t])?')
+_SPACED_NAME = re.compile(r"[^,;\t/]+([,;\t]) *[^\W\d_]+[\s,;]*")  # Ann Lee;f
 _WORD = re.compile(r'"([^"]*)"(?!\S)|(\S+)')
 _IGNORED = re.compile(r'[\s,;"]*(#.*)?|sep=.')
 _TRAILING_COMMENT = re.compile(r"\s#(\s.*)?$")
@@ -20,7 +21,8 @@ def is_blank(line: str) -> bool:
 
 def separator_of(lines: Iterable[str]) -> str:
     """What follows the first cell on most lines. Commas further on may belong to paths or numbers."""
-    votes = Counter(match[1] or SPACE for line in lines if (match := _FIRST_SEPARATOR.match(line)))
+    matches = (_SPACED_NAME.fullmatch(line[:200]) or _FIRST_SEPARATOR.match(line) for line in lines)
+    votes = Counter(match[1] or SPACE for match in matches if match)
     return max(SPACE + "\t,;", key=votes.__getitem__)
 
 

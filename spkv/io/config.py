@@ -2,18 +2,24 @@
 
 import tomllib
 from collections.abc import Collection
-from pathlib import Path
 from typing import Any
 
 from spkv.errors import SpkvError, did_you_mean
 from spkv.io.atomic import StrPath
+from spkv.io.text import text_blocks
+
+LONGEST_FILE = 1 << 16
 
 
 def read_toml(path: StrPath) -> dict[str, Any]:
+    text = ""
+    for _, block in text_blocks(path):
+        if len(text := text + block) > LONGEST_FILE:
+            raise SpkvError(f"{path}: too long for a file of settings.")
     try:
-        return tomllib.loads(Path(path).read_text("utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise SpkvError(f"{path}: not valid TOML in UTF-8: {error}.") from error
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise SpkvError(f"{path}: not valid TOML: {error}.") from error
 
 
 def read_stage_settings(

@@ -35,9 +35,9 @@ class DataDir:
     def take(self, rows: Ints) -> "DataDir":
         return DataDir([self.utterances[row] for row in rows.tolist()], self.items.take(rows), self.lists)
 
-    def files(self) -> list[Path]:
+    def files(self) -> list[StrPath]:
         """The lists and the audio."""
-        return [*self.lists, *(Path(path) for path in self._stamps if not Source(path).is_command)]
+        return [*self.lists, *(path for path in self._stamps if not Source(path).is_command)]
 
     def signature(self) -> list[Any]:
         """What is read for each utterance, with the size and modification time of its file."""

@@ -28,12 +28,13 @@ _LABEL_NAMES = "label|value|gender|sex|handset|channel|lang|language|session|con
 
 
 def keyed_rows(
-    table: Table, roles: Sequence[str], faults: list[str] | None = None
+    table: Table, roles: Sequence[str], faults: list[str] | None = None, names_people: bool = False
 ) -> Iterator[tuple[int, str, list[str]]]:
     """The line, the id and the other cells of each row of a list that names each id once.
 
     roles: the id's, then those of the other cells. A header may put them in any order among more columns.
     faults: where the message about a bad row goes; without it, the first one is raised.
+    names_people: the ids are speakers, whose names may hold spaces.
     """
     seen: dict[str, int] = {}
     for line, cells in table.rows():
@@ -41,13 +42,19 @@ def keyed_rows(
             if table.names:
                 cells = table.full_row(line, cells)
                 cells = [cells[table.positions[role]] for role in roles]
-            name = table.checked_id(line, cells[0] if cells else "")
+            name = cells[0] if cells else ""
+            name = table.checked_id(line, _joined(name) if names_people else name)
             if seen.setdefault(name, line) != line:
                 raise table.repeated(f"'{name}'", seen[name], line)
         except SpkvError as error:
             _report(error, faults)
         else:
             yield line, name, cells[1:]
+
+
+def _joined(cell: str) -> str:
+    """A spreadsheet's `Ann Lee` is `Ann_Lee`, as it is when it names a folder."""
+    return "_".join(cell.split())
 
 
 def _report(error: SpkvError, faults: list[str] | None) -> None:
@@ -66,13 +73,11 @@ def mapping_rows(path: StrPath, faults: list[str] | None = None) -> Iterator[tup
     ids = (SPEAKER, ITEM) if owner == "spk" else (ITEM, *MODEL, *TEST)
     own_name = [label] if label.isalpha() else []
     table = Table(path, {"id": ids, "value": (*own_name, SPEAKER, _LABEL_NAMES, ITEM)})
-    for line, name, values in keyed_rows(table, ["id", "value"], faults):
+    for line, name, values in keyed_rows(table, ["id", "value"], faults, names_people=owner == "spk"):
         try:
             if len(values) != 1:
-                raise table.error(
-                    line, f"'{excerpt([name, *values])}' must be an id and one value without spaces."
-                )
-            yield line, name, table.checked_id(line, values[0])
+                raise table.error(line, f"'{excerpt([name, *values])}' must be an id and one value.")
+            yield line, name, table.checked_id(line, _joined(values[0]))
         except SpkvError as error:
             _report(error, faults)
 

@@ -189,8 +189,10 @@ def id_fault(text: str) -> str | None:
 
 
 def excerpt(cells: Sequence[str]) -> str:
+    """Cells for a message: short, and with no control characters to upset a terminal."""
     text = " ".join(cells)
-    return text if len(text) <= 80 else text[:77] + "..."
+    text = text if len(text) <= 80 else text[:77] + "..."
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
 
 
 def _composed(text: str) -> str:

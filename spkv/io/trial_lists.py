@@ -160,8 +160,13 @@ def _parse_scores(table: Table, lines: Ints, cells: Sequence[str]) -> Float64:
     try:
         scores = np.fromiter(map(float, cells), np.float64, len(cells))
     except ValueError:
-        has_points = any("." in cell for cell in cells)  # then a comma is no decimal comma
-        scores = np.array([np.nan if has_points and "," in cell else parse_number(cell) for cell in cells])
+        commas = [row for row, cell in enumerate(cells) if "," in cell]
+        if commas and any("." in cell for cell in cells):
+            cause = (
+                f"the score '{excerpt([cells[commas[0]]])}' is ambiguous: scores have both commas and points."
+            )
+            raise table.error(lines[commas[0]], cause) from None
+        scores = np.array([parse_number(cell) for cell in cells])
     if not (finite := np.isfinite(scores)).all():
         row = int(np.argmin(finite))
         raise table.error(lines[row], f"the score '{excerpt([cells[row]])}' is not a finite number.")

@@ -100,7 +100,7 @@ def test_relative_paths_and_the_signature(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     noise(path / "a.wav", 0)
     before = read_data_dir(path).signature()
-    assert path / "a.wav" in read_data_dir(path).files()
+    assert str(path / "a.wav") in read_data_dir(path).files()
     os.utime(path / "a.wav", (1, 1))
     assert read_data_dir(path).signature() != before
     noise(tmp_path / "a.wav", 1)

@@ -162,6 +162,11 @@ def test_a_fault_is_named_with_its_line(file, reader, contents, message):
     assert str(caught.value).startswith(str(path))
 
 
+def test_names_in_a_spreadsheet_may_hold_spaces(file):
+    assert lists.read_mapping(file("u1,Ann Lee\n", "utt2spk")) == {"u1": "Ann_Lee"}
+    assert lists.read_mapping(file("name;sex\nAnn Lee;f\n", "spk2gender")) == {"Ann_Lee": "f"}
+
+
 def test_enrolment(file):
     for contents in "m1 a b\nm2 c\n", "model,utterances\nm1,a b\nm2,c\n", "m1,a,b\nm2,c,\n":
         assert lists.read_enrolment(file(contents)) == {"m1": ["a", "b"], "m2": ["c"]}
