@@ -43,8 +43,8 @@ def note(text: str) -> str:
     return f'<p class="note">{escape(text)}</p>'
 
 
-def figure(svg: bytes, caption: str) -> str:
-    source = f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
+def figure(image: bytes, caption: str, media_type: str = "svg+xml") -> str:
+    source = f"data:image/{media_type};base64,{base64.b64encode(image).decode()}"
     return f'<img alt="{escape(caption)}" src="{source}">{note(caption)}'
 
 

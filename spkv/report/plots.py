@@ -22,6 +22,7 @@ Legend = list[tuple[dict[str, Any], str]]
 # Doddington's rule of 30: with 30 errors, a rate is known to ±30% at 90% confidence.
 RULE_OF_30 = 30
 DET_TICKS = np.array([0.0001, 0.001, 0.01, 0.1, 0.5, 1, 2, 5, 10, 20, 40, 60, 80, 90, 95, 99]) / 100
+CLASS_COLOURS = {"non-target": COLOURS[1], "target": COLOURS[0]}
 KEY_LINES = 2  # of a legend, that explain marks and not systems
 DASHED_GUIDE: dict[str, Any] = GUIDE | {"linestyle": "--"}
 
@@ -129,16 +130,19 @@ def _bayes_error(axes: Axes, systems: Systems, styles: Styles, costs: Costs) -> 
 def _histograms(conditions: Mapping[str, Systems]) -> Figure:
     """Systems have scales of their own, so each gets a panel."""
     cells = [(c, name, each) for c, systems in conditions.items() for name, each in systems.items()]
-    panels = figures.panel_grid(len(cells), 4 if len(cells) > 6 else 3, (2.6, 1.7), 0)
+    panels = figures.panel_grid(len(cells), 4 if len(cells) > 6 else 3, (2.6, 1.7), 1)
     for axes, (condition, name, detection) in zip(panels, cells, strict=True):
         edges = np.linspace(*_range(detection), 61)
         p_miss, p_fa = detection.error_rates(edges)
-        for shares, colour, label in ((-p_fa, COLOURS[1], "non-target"), (p_miss, COLOURS[0], "target")):
+        for shares, colour in zip((-p_fa, p_miss), CLASS_COLOURS.values(), strict=True):
             density = np.diff(shares) / np.diff(edges)
-            axes.stairs(density, edges, fill=True, alpha=0.55, color=colour, label=label)
+            axes.stairs(density, edges, fill=True, alpha=0.55, color=colour)
         axes.set_title(shortened(name if condition == "all" else f"{name}, {condition}"), fontsize=9)
         axes.set(xlabel="Score", ylabel="Density")
-    panels[0].legend()
+    legend = [
+        ({"color": colour, "alpha": 0.55, "linewidth": 6}, label) for label, colour in CLASS_COLOURS.items()
+    ]
+    figures.legend_under(panels[0], legend, 2)
     return cast(Figure, panels[0].figure)
 
 

@@ -31,7 +31,7 @@ def results_table(rows: Sequence[Row]) -> Table:
     notes = [
         "EER is taken on the ROC convex hull.",
         f"DCF is {'the mean over' if len(costs) > 1 else 'at'} {' and '.join(map(str, costs))}; "
-        "`norm` divides it by the cost of deciding by the prior alone.",
+        "the normalised one divides it by the cost of deciding by the prior alone.",
         "actDCF and Cllr (bits) read the scores as natural-log likelihood ratios.",
     ]
     if draws := max(row.get("draws", 0) for row in rows):

@@ -2,7 +2,8 @@
 
 EXPERIMENT is a folder as a recipe leaves it. It needs `key` and a folder `scores` with a file for each
 system. The tables are those of `results.json` (from `eval-det --json-file`), or else eval-det's defaults.
-`about.txt` may give a title on its first line, and caveats on the others.
+`about.txt` may give a title on its first line, and caveats on the others. The tables and figures that a
+recipe has put in `paper/*/` are shown too.
 
 Example:
   spkv report exp/demo exp/demo/report.html
@@ -11,6 +12,7 @@ Example:
 import json
 import logging
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -70,6 +72,7 @@ def run(experiment: StrPath, html: StrPath, options: Options = Options()) -> Non
     comparison = comparison_table(rows)
     sections = {
         "Results": [results_table(rows).html(), *([comparison.html()] if comparison else [])],
+        **_papers(folder / "paper"),
         **_plots(curves, {system.name for system in systems if _is_calibrated(system)}, costs_of(rows[0])),
         "Worst trials": [
             page.note(
@@ -129,6 +132,24 @@ def _curves(
     if not curves:
         raise stale
     return curves
+
+
+def _papers(folder: Path) -> dict[str, list[str]]:
+    """A section for each folder of tables (the fields of a Table and a title, as JSON) and PNG figures."""
+    sections: dict[str, list[str]] = defaultdict(list)
+    for path in sorted(folder.glob("*/[!.]*.json")):
+        try:
+            fields = json.loads(path.read_bytes())
+            if "header" in fields:
+                sections[path.parent.name] += [
+                    page.heading(fields.pop("title", path.stem)),
+                    Table(**fields).html(),
+                ]
+        except (ValueError, TypeError, AttributeError) as error:
+            raise SpkvError(f"{path} is not a table ({error!r}).") from error
+    for path in sorted(folder.glob("*/[!.]*.png")):
+        sections[path.parent.name].append(page.figure(path.read_bytes(), path.stem, "png"))
+    return {f"Paper: {name.replace('_', ' ')}": pieces for name, pieces in sections.items()}
 
 
 def _is_calibrated(system: System) -> bool:

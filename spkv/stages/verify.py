@@ -1,0 +1,86 @@
+"""Compare a recording with one or more of a known speaker, by a system that `pack` made.
+
+It prints the score, the calibrated likelihood ratio and the Bayes decision. The ratio is bounded by what
+the calibration's trials can support, and holds only for recordings like theirs. `path:B` picks a channel.
+
+Example:
+  spkv verify exp/demo/system.h5 --enroll a.wav --enroll b.wav test.wav
+"""
+
+import json
+import math
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from spkv.core.scoring import normalization
+from spkv.errors import UsageError
+from spkv.io.atomic import StrPath
+from spkv.io.sources import CHANNEL_PATTERN
+from spkv.stages.cost_options import CostOptions
+from spkv.stages.options import option
+from spkv.stages.verifier import MIN_SPEECH_SECONDS, Verdict, Verifier
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(CostOptions):
+    enroll: tuple[Path, ...] = option(..., "A recording of the known speaker. May be repeated.")
+    label: tuple[str, ...] = option(
+        (),
+        "The enrolment's gender or handset, or test_handset. It picks among dependent systems and cohorts.",
+        pattern="[^=]+=.+",
+        metavar="LABEL=VALUE",
+    )
+    channel: str | None = option(
+        None, "Channel of the stereo files that name none.", pattern=CHANNEL_PATTERN, metavar="A|B|N|mix"
+    )
+    min_speech: float = option(MIN_SPEECH_SECONDS, "Refuse a side with fewer seconds of speech.", above=0)
+    model_id: str = option("model", "Seeds D-norm's samples, as the model's id does in kl-mc.", metavar="ID")
+    json: bool = option(False, "Print JSON.", affects_result=False)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(self.costs) > 1:
+            raise UsageError(
+                f"--preset {self.preset} has two priors, but a decision takes one. Add --p-target."
+            )
+        if len(self.labels) < len(set(self.label)):
+            raise UsageError("--label gives two values for one label.")
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return {name: value for name, _, value in (each.partition("=") for each in self.label)}
+
+
+def run(system: StrPath, test: StrPath, options: Options) -> Verdict:
+    # What normalisation leaves out of the cohorts' own scores says nothing about this trial.
+    normalization.log.disabled = True
+    try:
+        return Verifier(system).verify(
+            options.enroll,
+            test,
+            labels=options.labels,
+            point=options.costs[0],
+            channel=options.channel,
+            min_speech=options.min_speech,
+            model_id=options.model_id,
+        )
+    finally:
+        normalization.log.disabled = False
+
+
+def render(verdict: Verdict, options: Options) -> str:
+    if options.json:
+        return json.dumps(asdict(verdict), indent=2)
+    lines = [("speech", f"{verdict.enrolment_seconds:.1f} s enrolled, {verdict.test_seconds:.1f} s tested")]
+    lines += [("score", f"{score:.4f} ({name})") for name, score in verdict.scores.items()]
+    if verdict.llr is not None:
+        favoured = "the same speaker" if verdict.llr >= 0 else "different speakers"
+        odds = f"{float(f'{math.exp(abs(verdict.llr)):.2g}'):,.10g} to 1 for {favoured}"
+        lines += [
+            (
+                "LLR",
+                f"{verdict.llr:.2f} (log10 {verdict.llr / math.log(10):.2f}; a likelihood ratio of {odds})",
+            ),
+            ("decision", f"{verdict.decision} (threshold {verdict.threshold:.2f} at {options.costs[0]})"),
+        ]
+    return "\n".join(f"{title:<10}{text}" for title, text in [*lines, *(("note", n) for n in verdict.notes)])
