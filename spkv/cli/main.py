@@ -1,13 +1,14 @@
 """The `spkv` command."""
 
-import os
 import sys
 
 import click
 
 from spkv import __version__
+from spkv.cli import signals
 from spkv.cli.catalogue import GROUPS, SUMMARIES
 from spkv.errors import SpkvError, UsageError, did_you_mean
+from spkv.parallel.blas import single_threaded_blas
 
 
 class Commands(click.Group):
@@ -33,7 +34,8 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> None:
         try:
-            super().invoke(ctx)
+            with signals.interruptible():
+                super().invoke(ctx)
         except UsageError as error:
             raise click.UsageError(str(error)) from error
         except SpkvError as error:
@@ -47,7 +49,7 @@ class Commands(click.Group):
             raise click.ClickException("Out of memory. Use fewer --jobs or smaller models.") from error
         except KeyboardInterrupt:
             click.echo("Interrupted. Run the same command again to resume.", err=True)
-            sys.exit(130)
+            sys.exit(signals.interrupted_status())
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -57,7 +59,6 @@ def spkv() -> None:
 
 
 def main() -> None:
-    # Work is spread by --jobs, so a BLAS thread pool would only cost start-up time.
-    for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
-        os.environ[variable] = "1"
+    single_threaded_blas()
+    signals.interrupt_on_signals()
     spkv(prog_name="spkv")

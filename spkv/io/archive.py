@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +17,13 @@ import numpy as np
 from spkv import __version__
 from spkv.core.arrays import Array
 from spkv.core.items import Items
-from spkv.errors import SpkvError
+from spkv.errors import ResourceError, SpkvError
 from spkv.io.atomic import StrPath, atomic_path
+from spkv.io.hdf5_output import Hdf5Output
 
 FORMAT_VERSION = 1
 CHUNK_BYTES = 1 << 17
-# From 1.10 on HDF5 checksums all its metadata, except variable-length strings, which are never written.
-HDF5_LAYOUT = ("v110", "v110")
+BLOCK_VALUES = 1 << 21
 FINGERPRINT_NAMES = {"front_end": "front end", "ubm": "UBM", "jfa": "JFA model"}
 
 
@@ -72,7 +72,7 @@ class Archive:
         if not is_hdf5(path):
             raise SpkvError(f"{path}: {'not an spkv archive' if self.path.exists() else 'no such file'}.")
         with self._reading():
-            self._file = h5py.File(path, "r", locking=False)
+            self._file = _open_unlocked(path)
             header = dict(self._file.attrs)
             if "format_version" not in header or "kind" not in header:
                 raise SpkvError(f"{path}: an HDF5 file, but not an spkv archive.")
@@ -120,6 +120,12 @@ class Archive:
             values = self._dataset(name)[rows]
         return np.array([v.decode() for v in values.tolist()], str) if values.dtype.kind == "S" else values
 
+    def blocks(self, name: str) -> Iterator[Array]:
+        """A dataset, a few megabytes at a time."""
+        rows, *row_shape = self.shape(name)
+        step = max(1, BLOCK_VALUES // max(math.prod(row_shape), 1))
+        return (self.read(name, slice(start, start + step)) for start in range(0, max(rows, 1), step))
+
     def read_items(self, group: str = "") -> Items:
         labels = {name: self.read(f"{group}labels/{name}") for name in self.names(f"{group}labels/")}
         return Items(self.read(f"{group}ids"), self.read(f"{group}frames"), labels, str(self.path))
@@ -143,7 +149,9 @@ class Archive:
         try:
             yield
         except (OSError, KeyError, RuntimeError) as error:
-            raise SpkvError(
+            if number := getattr(error, "errno", None):  # the filesystem failed, not the file
+                raise ResourceError(f"{self.path}: cannot be read: {os.strerror(number)}.") from error
+            raise ResourceError(
                 f"{self.path} is damaged ({error}). Delete it and rerun the command that made it."
             ) from error
 
@@ -151,8 +159,8 @@ class Archive:
 class ArchiveWriter:
     """Adds checksummed datasets to an archive, and hashes their contents as it goes."""
 
-    def __init__(self, file: h5py.File) -> None:
-        self._file = file
+    def __init__(self, output: Hdf5Output) -> None:
+        self._output = output
         self._datasets: dict[str, h5py.Dataset] = {}
         self._hashes: dict[str, Any] = {}
 
@@ -164,11 +172,23 @@ class ArchiveWriter:
     def append(self, name: str, rows: Array, growing: bool = True) -> None:
         """Add rows to a numeric dataset."""
         rows = _fixed_text(rows.tolist()) if rows.dtype.kind == "U" else np.ascontiguousarray(rows)
+        if name not in self._hashes:
+            self._hashes[name] = hashlib.sha256(f"{rows.dtype}{rows.shape[1:]}".encode())
+        with self._output.doing(partial(self._extend, name, rows, growing)):
+            self._hashes[name].update(rows.data)
+
+    def finish(self, record: Record) -> None:
+        digest = digest_of(record.fingerprints, {name: h.hexdigest() for name, h in self._hashes.items()})
+        self.put({"lineage": np.array([json.dumps(entry) for entry in record.lineage], str)})
+        with self._output.doing(partial(_write_header, {**vars(record), "digest": digest})):
+            pass
+
+    def _extend(self, name: str, rows: Array, growing: bool, file: h5py.File) -> None:
         if name not in self._datasets:
             row_shape = rows.shape[1:]
             chunk_rows = max(1, CHUNK_BYTES // (rows.itemsize * math.prod(row_shape) or 1))
             chunks = (chunk_rows if growing else min(chunk_rows, len(rows)), *row_shape)
-            self._datasets[name] = self._file.create_dataset(
+            self._datasets[name] = file.create_dataset(
                 name,
                 (0, *row_shape),
                 rows.dtype,
@@ -176,30 +196,24 @@ class ArchiveWriter:
                 chunks=tuple(max(1, size) for size in chunks),
                 fletcher32=True,
             )
-            self._hashes[name] = hashlib.sha256(f"{rows.dtype}{row_shape}".encode())
         dataset = self._datasets[name]
         start = len(dataset)
         dataset.resize(start + len(rows), axis=0)
         dataset[start:] = rows
-        self._hashes[name].update(rows.data)
 
-    def finish(self, record: Record) -> None:
-        digest = digest_of(record.fingerprints, {name: h.hexdigest() for name, h in self._hashes.items()})
-        self.put({"lineage": np.array([json.dumps(entry) for entry in record.lineage], str)})
-        self._file.attrs["format_version"] = FORMAT_VERSION
-        for name, value in {**vars(record), "digest": digest}.items():
-            if name != "lineage":
-                text = _fixed_text([value if isinstance(value, str) else json.dumps(value)])
-                self._file.attrs.create(name, text, shape=(), dtype=text.dtype)
+
+def _write_header(header: Mapping[str, Any], file: h5py.File) -> None:
+    file.attrs["format_version"] = FORMAT_VERSION
+    for name, value in header.items():
+        if name != "lineage":
+            text = _fixed_text([value if isinstance(value, str) else json.dumps(value)])
+            file.attrs.create(name, text, shape=(), dtype=text.dtype)
 
 
 @contextmanager
 def write_archive(path: StrPath, record: Record, scratch: Path | None = None) -> Iterator[ArchiveWriter]:
-    with (
-        atomic_path(path, scratch) as temporary,
-        h5py.File(temporary, "w", libver=HDF5_LAYOUT, locking=False) as file,
-    ):
-        writer = ArchiveWriter(file)
+    with atomic_path(path, scratch) as temporary, Hdf5Output(temporary) as output:
+        writer = ArchiveWriter(output)
         yield writer
         writer.finish(record)
 
@@ -209,6 +223,15 @@ def is_hdf5(path: StrPath) -> bool:
         return False
     with open(path, "rb") as file:
         return file.read(4) == b"\x89HDF"
+
+
+def is_intact(path: StrPath) -> bool:
+    """Whether this is an archive whose every checksum holds. It reads the whole file."""
+    try:
+        archive = Archive(path)
+        return all(True for name in archive.names() for _ in archive.blocks(name))
+    except SpkvError:
+        return False
 
 
 def shared_fingerprints(*archives: Archive | None) -> dict[str, str]:
@@ -224,6 +247,15 @@ def shared_fingerprints(*archives: Archive | None) -> dict[str, str]:
                     "`spkv info` shows how each was made."
                 )
     return {name: owner.record.fingerprints[name] for name, owner in owners.items()}
+
+
+def _open_unlocked(path: StrPath) -> h5py.File:
+    try:
+        return h5py.File(path, "r", locking=False)
+    except OSError as error:
+        if "locking" not in str(error):
+            raise
+        return h5py.File(path, "r")  # the caller has it open in h5py, and HDF5 wants the same setting
 
 
 def _reopen(path: Path, digest: str) -> Archive:

@@ -1,12 +1,12 @@
 """Writing a file so that it is whole or absent."""
 
 import os
-import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
-from spkv.errors import ResourceError, SpkvError
+from spkv.errors import SpkvError
+from spkv.io.workspace import scratch_folder, temporary_in, write_error
 
 StrPath = str | os.PathLike[str]
 
@@ -17,21 +17,26 @@ def refuse_input_as_output(output: StrPath, inputs: Iterable[StrPath]) -> None:
 
 
 @contextmanager
-def atomic_path(path: StrPath, scratch: Path | None = None) -> Iterator[Path]:
+def atomic_path(path: StrPath, scratch: Path | None = None, durable: bool = True) -> Iterator[Path]:
     """A temporary path to write to, which becomes `path` if the block succeeds.
 
-    It lies beside `path`, or in `scratch`, which must be on the same filesystem.
+    It lies beside `path`, or in the workspace `scratch`. A durable file is on the disk before it gets its
+    name, so that not even a power cut leaves the name without the contents.
     """
     target = Path(path).resolve()  # write through a symbolic link, not over it
     if target.exists() and not target.is_file():
         raise SpkvError(f"{path} is not a regular file. Choose another output path.")
-    target.parent.mkdir(parents=True, exist_ok=True)
-    temporary = (scratch or target.parent) / f".{uuid.uuid4().hex}.tmp{target.suffix}"
-    try:
-        yield temporary
-        os.replace(temporary, target)
-    except OSError as error:
-        cause = os.strerror(error.errno) if error.errno else error
-        raise ResourceError(f"{path}: cannot be written: {cause}.") from error
-    finally:
-        temporary.unlink(missing_ok=True)
+    with nullcontext(scratch) if scratch else scratch_folder(target) as folder:
+        temporary = temporary_in(folder, target.suffix)
+        try:
+            yield temporary
+            if durable:
+                with open(temporary, "rb+") as file:
+                    os.fsync(file)
+            os.replace(temporary, target)
+        except OSError as error:
+            if error.filename not in (None, temporary, str(temporary)):
+                raise  # about a file that the block was reading
+            raise write_error(path, error) from error
+        finally:
+            temporary.unlink(missing_ok=True)

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from threadpoolctl import threadpool_limits
 
@@ -14,9 +14,17 @@ from spkv.parallel.progress import with_progress
 Chunk = TypeVar("Chunk")
 Result = TypeVar("Result")
 
-# Beyond this, threads mostly wait for HDF5 and add memory; --jobs can still ask for more.
+# Beyond this, threads mostly wait for HDF5 and add memory; --jobs or a batch job can still ask for more.
 MOST_DEFAULT_JOBS = 8
-CORE_COUNT_VARIABLES = ("SLURM_CPUS_PER_TASK", "NSLOTS", "NCPUS", "LSB_DJOB_NUMPROC", "OMP_NUM_THREADS")
+CORE_COUNT_VARIABLES = (
+    "SLURM_CPUS_PER_TASK",
+    "SLURM_CPUS_ON_NODE",
+    "NSLOTS",  # SGE
+    "NCPUS",  # PBS Pro
+    "PBS_NUM_PPN",  # Torque
+    "LSB_DJOB_NUMPROC",
+    "OMP_NUM_THREADS",  # HTCondor, or the user
+)
 
 
 class Runner(Protocol):
@@ -32,30 +40,37 @@ class LocalRunner:
         self._jobs = jobs
 
     def map(self, task: Callable[[Chunk], Result], chunks: Sequence[Chunk], title: str) -> Iterator[Result]:
-        results = map(task, chunks) if self._jobs == 1 else self._in_order(task, chunks)
-        return with_progress(results, len(chunks), title)
+        def submit(chunk: Chunk) -> Future[Result]:
+            return self._pool.submit(task, chunk)
 
-    def _in_order(self, task: Callable[[Chunk], Result], chunks: Sequence[Chunk]) -> Iterator[Result]:
-        # Few chunks are in flight, so finished results cannot pile up behind a slow reader.
-        pending: deque[Future[Result]] = deque()
-        for chunk in chunks:
-            pending.append(self._pool.submit(task, chunk))
-            if len(pending) > self._jobs + 1:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        if self._jobs == 1:
+            return with_progress(map(task, chunks), len(chunks), title)
+        return with_progress(in_order(submit, Future.result, chunks, self._jobs + 1), len(chunks), title)
 
 
-def granted_cores() -> int:
+def in_order(
+    submit: Callable[[Chunk], Any], collect: Callable[[Any], Result], chunks: Sequence[Chunk], ahead: int
+) -> Iterator[Result]:
+    """Few chunks are in flight, so finished results cannot pile up behind a slow reader."""
+    pending: deque[Any] = deque()
+    for chunk in chunks:
+        pending.append(submit(chunk))
+        if len(pending) > ahead:
+            yield collect(pending.popleft())
+    while pending:
+        yield collect(pending.popleft())
+
+
+def default_jobs() -> int:
     """The cores that this process may use, by its affinity and by what a scheduler or the user has set."""
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     granted = [int(value) for name in CORE_COUNT_VARIABLES if (value := os.getenv(name, "")).isdigit()]
-    return max(1, min([usable, *granted]))
+    return max(1, min([usable, *(granted or [MOST_DEFAULT_JOBS])]))
 
 
 @contextmanager
 def local_runner(jobs: int | None) -> Iterator[Runner]:
-    jobs = jobs or min(granted_cores(), MOST_DEFAULT_JOBS)
+    jobs = jobs or default_jobs()
     pool = ThreadPoolExecutor(jobs)
     if os.getenv("OPENBLAS_NUM_THREADS") != "1":
         import scipy.linalg  # noqa: F401  (it has a BLAS of its own, which can be limited only once loaded)

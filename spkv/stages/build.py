@@ -9,10 +9,12 @@ from typing import Any
 
 from spkv import __version__
 from spkv.core.arrays import Array
+from spkv.core.shard import Shard
 from spkv.errors import SpkvError
 from spkv.io.archive import Archive, Record, digest_of, write_archive
 from spkv.io.atomic import StrPath, refuse_input_as_output
-from spkv.io.workspace import workspace
+from spkv.io.shards import shard_key
+from spkv.io.workspace import clear_workspace, workspace
 from spkv.stages.options import BuildOptions
 
 log = logging.getLogger(__name__)
@@ -39,8 +41,10 @@ class Build:
         refuse_input_as_output(output, [*files, *(archive.path for archive in given)])
         self.output = Path(output)
         self._force = options.force
-        digests = [archive and archive.digest for archive in archives]
+        digests = [archive.digest if archive else None for archive in archives]
         self.key = digest_of(stage, __version__, options.recorded(), digests, *contents)
+        self.shard = Shard.parse(text) if (text := getattr(options, "shard", None)) else None
+        self._output_key = shard_key(self.key, self.shard)
         lineage: dict[str, dict[str, Any]] = {}
         for entry in (entry for archive in given for entry in archive.history()):
             lineage.setdefault(entry["digest"], entry)
@@ -49,23 +53,13 @@ class Build:
         )
 
     def is_up_to_date(self) -> bool:
-        """Whether there is nothing to do. Refuses an output path that holds anything but an archive."""
-        if not self.output.exists() or (self.output.is_file() and self.output.stat().st_size == 0):
-            return False
-        try:
-            existing = Archive(self.output)
-        except SpkvError as error:
-            raise SpkvError(f"The output will not be overwritten. {error}") from error
-        if self._force or existing.record.build_key != self.key:
-            return False
-        log.info("%s is up to date", self.output)
-        return True
+        return is_up_to_date(self.output, self._output_key, self._force, self.shard is not None)
 
     def record(self, kind: str, fingerprints: Mapping[str, str]) -> Record:
         return replace(self._record, kind=kind, fingerprints=fingerprints)
 
     def workspace(self) -> AbstractContextManager[Path]:
-        return workspace(self.output, self.key)
+        return workspace(self.output, self._output_key)
 
     def write(self, kind: str, fingerprints: Mapping[str, str], arrays: Mapping[str, Array]) -> None:
         """Write an archive that fits in memory."""
@@ -73,3 +67,22 @@ class Build:
         with self.workspace() as folder, write_archive(self.output, record, folder) as writer:
             writer.put(arrays)
         log.info("wrote %s", self.output)
+
+
+def is_up_to_date(output: Path, key: str, force: bool, is_shard: bool = False) -> bool:
+    """Whether there is nothing to do. Refuses an output path that holds anything but an archive."""
+    if not output.exists() or (output.is_file() and output.stat().st_size == 0):
+        return False
+    try:
+        existing = Archive(output)
+    except SpkvError as error:
+        raise SpkvError(f"The output will not be overwritten. {error}") from error
+    if is_shard and existing.kind != "shard":
+        raise SpkvError(
+            f"{output} is a whole archive, which a shard will not replace. Give each its own name."
+        )
+    if force or existing.record.build_key != key:
+        return False
+    clear_workspace(output, key)
+    log.info("%s is up to date", output)
+    return True

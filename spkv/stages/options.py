@@ -8,7 +8,8 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import TYPE_CHECKING, Any, Literal, Union, get_args, get_origin
 
-from spkv.errors import UsageError
+from spkv.core.shard import Shard
+from spkv.errors import ResourceError, SpkvError, UsageError
 
 if TYPE_CHECKING:
     from spkv.parallel.runner import Runner
@@ -99,16 +100,44 @@ class ParallelOptions(BuildOptions):
     jobs: int | None = option(
         None, "Local workers. By default one for each core, up to 8.", low=1, high=1024, affects_result=False
     )
+    cluster: Path | None = option(
+        None, "TOML file of a batch scheduler to run the workers on.", affects_result=False
+    )
 
-    def runner(self) -> AbstractContextManager["Runner"]:
+    def runner(self, workspace: Path = Path()) -> AbstractContextManager["Runner"]:
+        """A cluster keeps its temporary files in `workspace`, which every node must see."""
         from spkv.parallel.runner import local_runner
 
-        return local_runner(self.jobs)
+        if self.cluster is None:
+            return local_runner(self.jobs)
+        from spkv.io.config import read_toml
+        from spkv.io.workspace import temporary_in
+        from spkv.parallel.cluster import cluster_runner
+        from spkv.parallel.settings import cluster_settings
+
+        try:
+            table = read_toml(self.cluster)
+        except SpkvError as error:  # a slip in this file must not cost a resumed run its checkpoints
+            raise ResourceError(str(error)) from error
+        return cluster_runner(cluster_settings(str(self.cluster), table), temporary_in(workspace))
 
 
 @dataclass(frozen=True, kw_only=True)
 class PerItemOptions(ParallelOptions):
-    """For a stage that writes its archive in parts."""
+    """For a stage that writes its archive with `write_in_parts`."""
+
+    shard: str | None = option(
+        None,
+        "Write only share I of N, counted from 1, for `spkv merge`.",
+        pattern="[0-9]{1,9}/[0-9]{1,9}",
+        metavar="I/N",
+        affects_result=False,
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.shard and not 1 <= (shard := Shard.parse(self.shard)).number <= shard.total:
+            raise UsageError(f"--shard must be from 1/N to N/N, not {self.shard}.")
 
 
 _HOLDS = {

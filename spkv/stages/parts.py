@@ -6,6 +6,7 @@ Parts that a killed run left behind are reused, so a stage resumes from its last
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,8 +14,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from spkv.core.arrays import Array, offsets_of
-from spkv.errors import SpkvError, listing
-from spkv.io.archive import Archive, ArchiveWriter, Record, write_archive
+from spkv.errors import ResourceError, SpkvError, listing
+from spkv.io.archive import ArchiveWriter, Record, write_archive
+from spkv.io.shards import shard_arrays, shard_record
+from spkv.io.snapshot import read_snapshot, write_snapshot
 from spkv.stages.build import Build
 from spkv.stages.options import PerItemOptions
 
@@ -23,7 +26,25 @@ log = logging.getLogger(__name__)
 
 # A part lists under this name the items that it had to leave out, each as "id: cause".
 SKIPPED = "skipped"
-COPY_BYTES = 1 << 23
+
+
+@dataclass(frozen=True)
+class Part:
+    """A thread hands its arrays straight to the join. From a cluster's worker, only the path travels."""
+
+    path: Path
+    arrays: Mapping[str, Array] | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Part, (self.path,)
+
+    def read(self) -> Mapping[str, Array]:
+        if (arrays := self.arrays or read_snapshot(self.path)) is None:
+            raise ResourceError(
+                f"{self.path}: a worker wrote this part, but here it is missing or damaged. The output must "
+                "be on a filesystem that all nodes share. If it is, run the command again."
+            )
+        return arrays
 
 
 def write_in_parts(
@@ -36,41 +57,42 @@ def write_in_parts(
     fixed: Mapping[str, Array] | None = None,
 ) -> None:
     """Write the arrays that `task` gives for each chunk, end to end, beside the `fixed` ones."""
-    record = build.record(kind, fingerprints)
-    with build.workspace() as folder, options.runner() as runner:
-        work = [(folder / f"part{index}.h5", chunk) for index, chunk in enumerate(chunks)]
-        paths = runner.map(partial(_write_part, task), work, record.stage)
+    record, fixed = build.record(kind, fingerprints), fixed or {}
+    if shard := build.shard:
+        chunks = chunks[shard.share(len(chunks))]
+        record, fixed = shard_record(record, shard), shard_arrays(record, shard, fixed)
+    with build.workspace() as folder, options.runner(folder) as runner:
+        work = [(folder / f"{index}.part", chunk) for index, chunk in enumerate(chunks)]
+        if finished := len(list(folder.glob("*.part"))):
+            log.info("resuming with %d of %d chunks done", finished, len(work))
+        parts = runner.map(partial(_make_part, task), work, record.stage)
         with write_archive(build.output, record, folder) as writer:
-            writer.put(fixed or {})
-            _join(writer, map(Archive, paths), record)
+            writer.put(fixed)
+            join(writer, map(Part.read, parts), record)
     log.info("wrote %s", build.output)
 
 
-def _write_part(task: Callable[[Any], Mapping[str, Array]], work: tuple[Path, Any]) -> Path:
+def _make_part(task: Callable[[Any], Mapping[str, Array]], work: tuple[Path, Any]) -> Part:
     path, chunk = work
-    if not path.exists():
-        arrays = task(chunk)
-        with write_archive(path, Record("part")) as writer:
-            writer.put(arrays)
-    return path
+    if (saved := read_snapshot(path)) is not None:
+        return Part(path, saved)
+    arrays = task(chunk)
+    write_snapshot(path, arrays)
+    return Part(path, arrays)
 
 
-def _join(writer: ArchiveWriter, parts: Iterable[Archive], record: Record) -> None:
+def join(writer: ArchiveWriter, parts: Iterable[Mapping[str, Array]], record: Record) -> None:
     # Text is stored at a fixed width, which is known only at the end.
     gathered: dict[str, list[Array]] = defaultdict(list)
     for part in parts:
-        for name in part.names():
-            first_row = part.read(name, slice(1))
-            if first_row.dtype.kind == "U" or name == "frames":
-                gathered[name].append(part.read(name))
-                continue
-            step = max(1, COPY_BYTES // max(first_row.nbytes, 1))
-            for start in range(0, max(part.shape(name)[0], 1), step):
-                writer.append(name, part.read(name, slice(start, start + step)))
-        part.close()
+        for name, values in part.items():
+            if values.dtype.kind == "U" or name == "frames":
+                gathered[name].append(values.copy())  # a view would keep the whole part in memory
+            else:
+                writer.append(name, values)
     arrays = {name: np.concatenate(pieces) for name, pieces in gathered.items()}
     if skipped := arrays.get(SKIPPED, np.empty(0)).tolist():
-        _report_skipped(skipped, record, nothing_left=len(arrays["ids"]) == 0)
+        _report_skipped(skipped, record, nothing_left=len(arrays["ids"]) == 0 and record.kind != "shard")
     if record.kind == "features":
         arrays["offsets"] = offsets_of(arrays["frames"])
     writer.put(arrays)

@@ -1,0 +1,128 @@
+"""The batch jobs of one command: submitted, watched, replaced when lost, and cancelled at the end."""
+
+import logging
+import os
+import re
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from distributed import SchedulerPlugin
+
+from spkv.parallel.batch import ENDED, Batch
+from spkv.parallel.settings import ClusterSettings
+
+SECONDS_BETWEEN_CHECKS = 1
+FIRST_REPORT_SECONDS = 30
+LOG_LINES = 15
+log = logging.getLogger(__name__)
+
+
+class Attendance(SchedulerPlugin):
+    """Which jobs' workers have come and gone, as dask's scheduler sees it."""
+
+    def __init__(self) -> None:
+        self.name = "attendance"
+        self.arrived: set[str] = set()
+        self.lost: set[str] = set()
+        self._names: dict[str, str] = {}
+
+    def add_worker(self, scheduler: Any, worker: str) -> None:
+        self._names[worker] = scheduler.workers[worker].name
+        self.arrived.add(self._names[worker])
+
+    def remove_worker(self, scheduler: Any, worker: str, **_: Any) -> None:
+        self.lost.add(self._names.get(worker, ""))
+
+
+class Fleet:
+    def __init__(self, settings: ClusterSettings, batch: Batch, attendance: Attendance, folder: Path) -> None:
+        self._settings, self._batch, self._attendance, self._folder = settings, batch, attendance, folder
+        self._jobs: dict[str, str] = {}  # ids by name
+        self._numbers = count(1)
+        self._size = 0
+        # A thread of its own, so that an interrupt cannot fall between a submission and its record.
+        self._clerk = ThreadPoolExecutor(1)
+        self._submissions: list[Future[None]] = []
+        self._checked = self._last_staffed = time.monotonic()
+        self._report_after = FIRST_REPORT_SECONDS
+        self.last_words = ""
+
+    def grow_to(self, size: int) -> None:
+        if size > self._size:
+            log.info("submitting %d of at most %d jobs", size - self._size, self._settings.jobs)
+            self._submit(size - self._size)
+            self._size = size
+
+    def tend(self) -> None:
+        """Call this often while waiting. It raises if the work can never be done."""
+        if (now := time.monotonic()) - self._checked < SECONDS_BETWEEN_CHECKS:
+            return
+        self._checked = now
+        for done in [each for each in self._submissions if each.done()]:
+            self._submissions.remove(done)
+            self._note_refusal(done)
+        ended = {file.removesuffix(ENDED) for file in os.listdir(self._folder) if file.endswith(ENDED)}
+        for name, job_id in list(self._jobs.items()):
+            if name in self._attendance.lost:
+                self._dismiss(name, "was lost")
+                log.warning("job %s was lost, so another takes its place", job_id)
+                self._submit(1)
+            elif name in ended and name not in self._attendance.arrived:
+                self._dismiss(name, "ended before its worker connected")
+                if self._jobs or self._submissions:
+                    log.warning("job %s ended before its worker connected", job_id)
+        if not self._submissions and not self._jobs:
+            raise self._settings.error(self.last_words)
+        if self._attendance.arrived.intersection(list(self._jobs)):
+            self._last_staffed, self._report_after = now, FIRST_REPORT_SECONDS
+        elif self._jobs:
+            self._wait_in_queue(now - self._last_staffed)
+
+    def close(self) -> None:
+        for submission in self._submissions:
+            submission.cancel()
+        self._clerk.submit(lambda: self._batch.cancel(list(self._jobs.values())))
+        self._clerk.shutdown()
+
+    def _submit(self, jobs: int) -> None:
+        def submit(name: str) -> None:
+            self._jobs[name] = self._batch.submit(name)
+
+        self._submissions += [self._clerk.submit(submit, f"spkv-{next(self._numbers)}") for _ in range(jobs)]
+
+    def _note_refusal(self, submission: Future[None]) -> None:
+        """A site may limit each user's jobs, so the work goes on if some were accepted."""
+        if error := submission.exception():
+            self._submissions = [each for each in self._submissions if not each.cancel()]
+            if not self._jobs:
+                raise error
+            log.warning("going on with %d jobs. %s", len(self._jobs), error)
+
+    def _dismiss(self, name: str, what_happened: str) -> None:
+        job_id = self._jobs.pop(name)
+        self._clerk.submit(self._batch.cancel, [job_id])
+        number = job_id.split(".")[0]
+        logs = sorted(path for path in self._folder.iterdir() if _is_log_of(path.name, number))
+        lines = [line for path in logs for line in path.read_text(errors="replace").splitlines()[-LOG_LINES:]]
+        self.last_words = "\n  ".join(
+            [f"job {job_id} {what_happened}." + " Its log ends:" * bool(lines), *lines]
+        )
+
+    def _wait_in_queue(self, seconds: float) -> None:
+        if seconds > min(self._report_after, self._settings.start_timeout):
+            status = self._batch.status(list(self._jobs.values())[-1])
+            if seconds > self._settings.start_timeout:
+                raise self._settings.error(
+                    f"no worker started within start_timeout ({self._settings.start_timeout} s). "
+                    f"The scheduler says:\n{status}"
+                )
+            log.info("waiting for a worker: %s", status)
+            self._report_after *= 2
+
+
+def _is_log_of(file_name: str, job_number: str) -> bool:
+    """Logs are named like NAME-7.err, NAME.e7, 7.server.ER or worker-7.0.err."""
+    return job_number in re.findall(r"\d+", re.sub(r"^spkv-\d+", "", file_name))[:1]
