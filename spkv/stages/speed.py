@@ -1,0 +1,36 @@
+"""Speed perturbation. A voice that is played faster or slower counts as a new speaker."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from spkv.core.arrays import Float32, Text
+from spkv.core.features.resample import resample
+from spkv.core.items import Items
+from spkv.errors import UsageError
+
+STEPS = 100  # speeds are whole per cents, which keeps the resampler's filter short
+
+
+def check_speeds(speeds: Sequence[float]) -> None:
+    steps = [round(speed * STEPS, 6) for speed in speeds]
+    if not steps or len(set(steps)) < len(steps) or any(step % 1 for step in steps):
+        raise UsageError(f"--speed must be different whole per cents, such as 0.9, not {list(speeds)}.")
+
+
+def at_speed(samples: Float32, speed: float) -> Float32:
+    return resample(samples, round(speed * STEPS), STEPS)
+
+
+def items_at_speeds(items: Items, speeds: Sequence[float]) -> Items:
+    """Each item at each speed in turn. Ids and speakers get Kaldi's prefix, `sp0.9-`, except at speed 1."""
+    copies = items.take(np.repeat(np.arange(len(items)), len(speeds)))
+    prefixes = np.tile([f"sp{speed:g}-" if speed != 1 else "" for speed in speeds], len(items))
+
+    def renamed(names: Text) -> Text:
+        return np.where(names == "", "", np.strings.add(prefixes, names))
+
+    labels = {
+        name: renamed(values) if name == "speaker" else values for name, values in copies.labels.items()
+    }
+    return Items(renamed(copies.ids), copies.frames, labels, items.source)
