@@ -72,7 +72,7 @@ def spkv(*arguments: object, threads: int = 1) -> Cost:
 
 def hardware() -> str:
     """The processor and numpy's BLAS kernel."""
-    code = "import numpy, threadpoolctl; print(*(p.get('architecture', '') for p in threadpoolctl.threadpool_info()))"
+    code = "import numpy, threadpoolctl as t; print(*(p.get('architecture') for p in t.threadpool_info()))"
     kernel = measure(sys.executable, "-c", code).stdout.strip()
     lines = Path("/proc/cpuinfo").read_text().splitlines() if Path("/proc/cpuinfo").exists() else []
     names = [line.split(":")[1].strip() for line in lines if line.startswith("model name")]

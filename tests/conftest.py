@@ -1,8 +1,11 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
+
+from tests.support.chain import build_chain
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -17,3 +20,14 @@ def shared_data():
             pytest.fail(f"no test data in {folder}")
         pytest.skip("set SPKV_TEST_DATA to the public test data")
     return folder.resolve()
+
+
+@pytest.fixture(scope="session")
+def chain(tmp_path_factory):
+    """The folder of `build_chain`. Tests read it and write elsewhere."""
+    return build_chain(tmp_path_factory.mktemp("chain"))
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)

@@ -6,6 +6,8 @@
 source "$recipes/systems/gmm_ubm.sh"
 # shellcheck source=jfa.sh
 source "$recipes/systems/jfa.sh"
+# shellcheck source=deploy.sh
+source "$recipes/systems/deploy.sh"
 
 baseline_stages() {
   local set
@@ -33,7 +35,8 @@ baseline_stages() {
     jfa_system "$exp/models"
   fi
 
-  if stage 5 "Evaluate"; then
+  if stage 5 "Calibrate, pack and evaluate"; then
+    deploy "$trials" llr_zt ls_zt
     evaluate "$trials"
   fi
 }

@@ -5,12 +5,13 @@
 
 # collect_stats DIR: statistics against DIR/ubm.h5, as $jfa_stats, $enroll_stats, $test_stats, $z_stats, $t_stats
 collect_stats() {
-  local role features done=" "
+  local role features stats only="" collected=" "
   name_stats "$1"
-  for role in jfa enroll test z t; do
-    features=${role}_feats role=${role}_stats
-    [[ $done == *" ${!role} "* ]] || spkv acc-stats "$1/ubm.h5" "${!features}" "${!role}"
-    done+="${!role} "
+  for role in enroll test jfa z t; do
+    features=${role}_feats stats=${role}_stats
+    [[ $role != jfa ]] || only=${where:-} # the lists name enrolments and tests of every gender
+    [[ $collected == *" ${!stats} "* ]] || spkv acc-stats ${only:+--where "$only"} "$1/ubm.h5" "${!features}" "${!stats}"
+    collected+="${!stats} "
   done
 }
 

@@ -24,6 +24,7 @@ from spkv.stages.build import Build
 from spkv.stages.front_end import FrontEnd, FrontEndOptions
 from spkv.stages.options import PerItemOptions, option, where_option
 from spkv.stages.parts import SKIPPED, write_in_parts
+from spkv.stages.speed import at_speed, check_speeds, items_at_speeds
 
 CHUNK_SECONDS = (120, 1800)
 
@@ -36,6 +37,13 @@ class Options(PerItemOptions, FrontEndOptions):
     allow_pipes: bool = option(False, "Run the shell commands in wav.scp.", affects_result=False)
     skip_bad: bool = option(False, "List unusable recordings in the archive, instead of failing.")
     where: tuple[str, ...] = where_option("utterances")
+    speed: tuple[float, ...] = option(
+        (1.0,), "Play the audio at this speed, as a new speaker. May be repeated.", low=0.5, high=2
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_speeds(self.speed)
 
 
 def run(data_dir: StrPath, feats: StrPath, options: Options = Options()) -> None:
@@ -57,21 +65,24 @@ def _extract(front_end: FrontEnd, options: Options, data: DataDir) -> dict[str, 
     rows, features, skipped = [], [], []
     for row, (utterance, samples) in enumerate(zip(data.utterances, audio, strict=True)):
         try:
-            features.append(_features(front_end, utterance, samples))
+            features += [_features(front_end, utterance, samples, speed) for speed in options.speed]
             rows.append(row)
         except SpkvError as error:
             skipped.append(f"{utterance.id}: {error}")
     items = replace(
-        data.items.take(np.array(rows, int)), frames=np.array([len(each) for each in features], int)
+        items_at_speeds(data.items.take(np.array(rows, int)), options.speed),
+        frames=np.array([len(each) for each in features], int),
     )
     joined = np.concatenate([np.empty((0, front_end.size), np.float32), *features])
     return {**item_arrays(items), "features": joined, SKIPPED: np.array(skipped, str)}
 
 
-def _features(front_end: FrontEnd, utterance: Utterance, samples: Float32 | SpkvError) -> Float32:
+def _features(
+    front_end: FrontEnd, utterance: Utterance, samples: Float32 | SpkvError, speed: float
+) -> Float32:
     if isinstance(samples, SpkvError):
         raise samples
     try:
-        return front_end(samples)
+        return front_end(at_speed(samples, speed))
     except SpkvError as error:
         raise SpkvError(f"{utterance.source.path}: {error}.") from error

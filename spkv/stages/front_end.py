@@ -21,7 +21,8 @@ class FrontEndOptions(BaseOptions):
     window_ms: float = option(25, "Length of the Hamming window.", low=5, high=200)
     hop_ms: float = option(10, "Step between frames.", low=1, high=200)
     preemphasis: float = option(0.97, "Pre-emphasis coefficient.", low=0, high=1)
-    filters: int = option(24, "Mel filters.", low=2, high=256)
+    filters: int = option(24, "Triangular filters.", low=2, high=256)
+    scale: Literal["mel", "linear"] = option("mel", "Spacing of the filters.")
     low_hz: float = option(300, "Lower edge of the filterbank.", low=0)
     high_hz: float = option(3400, "Upper edge of the filterbank.", above=0)
     cepstra: int = option(12, "Keep the cepstra c1 to cN.", low=1)
@@ -64,6 +65,7 @@ class FrontEnd:
             options.filters,
             (options.low_hz, options.high_hz),
             options.cepstra,
+            options.scale == "linear",
         )
 
     @classmethod

@@ -10,7 +10,8 @@ from typing import Any
 
 from spkv.io.archive import Archive
 from spkv.io.atomic import StrPath
-from spkv.stages.options import BaseOptions, flag_of, option
+from spkv.stages.lineage import command_line
+from spkv.stages.options import BaseOptions, option
 from spkv.stages.parts import SKIPPED
 
 
@@ -44,21 +45,11 @@ def render(facts: dict[str, Any], options: Options) -> str:
         "skipped": facts["skipped"],
         "datasets": [f"{name}: {' × '.join(map(str, shape))}" for name, shape in facts["datasets"].items()],
         "fingerprints": [f"{name}: {value[:12]}" for name, value in facts["fingerprints"].items()],
-        "made by": [_command_line(facts)],
-        "lineage": [f"{entry['file']}: {_command_line(entry)}" for entry in facts["lineage"]],
+        "made by": [command_line(facts)],
+        "lineage": [f"{entry['file']}: {command_line(entry)}" for entry in facts["lineage"]],
     }
     return "\n".join(
         f"{'' if index else title:<14}{line}"
         for title, lines in sections.items()
         for index, line in enumerate(lines)
     )
-
-
-def _command_line(entry: dict[str, Any]) -> str:
-    words = [entry["stage"]]
-    for name, value in entry["options"].items():
-        if isinstance(value, bool):
-            words.append(flag_of(name if value else f"no_{name}"))
-        elif value is not None:
-            words += [f"{flag_of(name)} {each}" for each in (value if isinstance(value, list) else [value])]
-    return " ".join(words)

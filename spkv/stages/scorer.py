@@ -121,9 +121,8 @@ def score_in_memory(scorer: Scorer, sides: Sides, model_rows: Ints, test_rows: I
     known, task, chunks = plan_scoring(scorer, sides, model_rows, test_rows)
     parts = [task(chunk) for chunk in chunks]
     names = {name for part in parts for name in part}
-    return ScoreSet(
-        **known, **{name: np.concatenate([p[name] for p in parts if name in p]) for name in names}
-    )
+    known |= {name: np.concatenate([part[name] for part in parts if name in part]) for name in names}
+    return ScoreSet(**known)
 
 
 def _all_rows(items: Items) -> Ints:

@@ -20,7 +20,7 @@ from spkv.stages.enrolment import refuse_unknown
 from spkv.stages.options import PerItemOptions, option, where_option
 from spkv.stages.parts import write_in_parts
 from spkv.stages.scorer import Scorer, Sides, plan_scoring
-from spkv.stages.source import Source
+from spkv.stages.source import Enrolled, Source
 
 log = logging.getLogger(__name__)
 
@@ -42,10 +42,12 @@ def write_scores(
     output: StrPath,
     options: ScoringOptions,
     test_kinds: Sequence[str] = (),
+    enrolled: Enrolled | None = None,
 ) -> None:
     """Score the trials and the cohorts. The scorer is made only if the output is out of date.
 
     A Z cohort must be of one of the `test_kinds`; by default, of the tests' own kind.
+    `enrolled` makes models of groups of the rows of `models`.
     """
     z_cohort = Archive(options.z_cohort, *(test_kinds or [tests.kind])) if options.z_cohort else None
     t_cohort = Archive(options.t_cohort, models.kind) if options.t_cohort else None
@@ -53,16 +55,18 @@ def write_scores(
     fingerprints = shared_fingerprints(*archives) | {"models": models.digest}
     if t_cohort:
         fingerprints["t_cohort"] = t_cohort.digest
-    _refuse_mixed_enrolment([each for each in archives if each and each.kind in ("ubm", "jfa", "models")])
+    refuse_mixed_enrolment([each for each in archives if each and each.kind in ("ubm", "jfa", "models")])
 
-    model_rows, test_rows = _trial_rows(read_trials(trials), trials, models.items, tests.items, options.where)
+    side = enrolled or Source.of(models)
+    model_rows, test_rows = _trial_rows(read_trials(trials), trials, side.items, tests.items, options.where)
     pairs = np.sort(test_rows.astype(np.int64) << 32 | model_rows)
-    build = Build(stage, output, options, archives, [pairs], [trials])
+    grouping = [side.items.ids, enrolled.groups] if enrolled else []
+    build = Build(stage, output, options, archives, [pairs, *grouping], [trials])
     if build.is_up_to_date():
         return
     del pairs
     sides = Sides(
-        Source.of(models),
+        side,
         Source.of(tests),
         *(Source.of(each) if each else None for each in (z_cohort, t_cohort)),
     )
@@ -73,7 +77,7 @@ def write_scores(
     write_in_parts(build, options, "scores", fingerprints, task, chunks, score_arrays(known))
 
 
-def _refuse_mixed_enrolment(archives: Sequence[Archive]) -> None:
+def refuse_mixed_enrolment(archives: Sequence[Archive]) -> None:
     """A UBM and a JFA model built on it share a fingerprint, but their speaker models do not compare."""
     with_jfa = [each for each in archives if "jfa" in each.record.fingerprints]
     if with_jfa and (without := [each for each in archives if each not in with_jfa]):

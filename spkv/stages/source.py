@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from spkv.core.arrays import Array, Float32, Ints, consecutive_runs, offsets_of
+from spkv.core.arrays import Array, Float32, Ints, Text, consecutive_runs, offsets_of
 from spkv.core.gmm.mixture import Gmm
 from spkv.core.gmm.statistics import Stats, collect_stats
 from spkv.core.items import Items
@@ -97,3 +97,11 @@ class Source:
     def _read(self, name: str, rows: slice) -> Array:
         arrays = self._arrays
         return arrays.read(name, rows) if isinstance(arrays, Archive) else arrays[name][rows]
+
+
+class Enrolled(Source):
+    """Models that are groups of rows in `sessions`, for a scorer that combines the sessions itself."""
+
+    def __init__(self, sessions: Source, ids: Text, groups: Sequence[Ints]) -> None:
+        super().__init__(sessions.kind, sessions.items.pooled(ids, groups), {})
+        self.sessions, self.groups = sessions, groups

@@ -15,7 +15,7 @@ from spkv.core.factors.subspace import FactorMoments, Subspace, maximization, ra
 from spkv.core.gmm.mixture import Gmm
 from spkv.core.gmm.statistics import Stats
 from spkv.errors import SpkvError
-from spkv.io.archive import Archive, Record, write_archive
+from spkv.io.archive import Archive, Record, is_intact, write_archive
 from spkv.parallel.chunks import chunk_slices
 from spkv.parallel.runner import Runner
 from spkv.stages.checkpoint import State, iterate
@@ -41,8 +41,8 @@ class SubspaceTrainer:
         if source.kind == "stats":
             return source, rows
         path = self.folder / "stats.h5"
-        if not path.exists():
-            with write_archive(path, Record("stats")) as writer:
+        if not is_intact(path):
+            with write_archive(path, Record("stats"), self.folder) as writer:
                 for stats in self.runner.map(
                     partial(source.stats, self.ubm), source.chunks(rows), "statistics"
                 ):

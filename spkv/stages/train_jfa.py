@@ -71,7 +71,7 @@ def run(background: StrPath, input: StrPath, jfa: StrPath, options: Options = Op
     if build.is_up_to_date():
         return
     model = read_jfa(base) if options.extend else Jfa.relevance_map(read_ubm(base), options.relevance)
-    with build.workspace() as folder, options.runner() as runner:
+    with build.workspace() as folder, options.runner(folder) as runner:
         trainer = SubspaceTrainer(model.ubm, runner, folder, options.iterations, options.seed)
         source, rows = trainer.statistics(Source.of(sessions), sessions.items.where(options.where))
         speakers = _enough_sessions(source.items.by_speaker(rows)[1], options)

@@ -66,7 +66,7 @@ def run(feats: StrPath, ubm: StrPath, options: Options = Options()) -> None:
         )
     log.info("%d components on %d frames of %d utterances", components, frames, len(rows))
 
-    with build.workspace() as folder, options.runner() as runner:
+    with build.workspace() as folder, options.runner(folder) as runner:
 
         def start() -> State:
             if initial:

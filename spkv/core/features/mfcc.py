@@ -4,12 +4,18 @@ import math
 
 import numpy as np
 
-from spkv.core.arrays import Float32, aligned_zeros, round_up
+from spkv.core.arrays import Float32, Float64, aligned_zeros, round_up
 from spkv.errors import SpkvError, UsageError
 
 ENERGY_FLOOR = np.float32(np.finfo(float).eps)
 # The log energy of a frame of zeros lies below this.
 SILENT_BELOW = math.log(ENERGY_FLOOR) + 1
+
+
+def linear_filterbank(filters: int, size: int, rate: int, low_hz: float, high_hz: float) -> Float64:
+    """Evenly spaced triangles, which resolve the higher formants better than mel filters do."""
+    corners, step = np.linspace(low_hz, high_hz, filters + 2, retstep=True)
+    return np.maximum(1 - np.abs(np.fft.rfftfreq(size, 1 / rate) - corners[1:-1, None]) / step, 0)
 
 
 class Mfcc:
@@ -24,6 +30,7 @@ class Mfcc:
         filters: int,
         band_hz: tuple[float, float],
         cepstra: int,
+        linear: bool = False,
     ) -> None:
         from python_speech_features import get_filterbanks, lifter
 
@@ -37,7 +44,7 @@ class Mfcc:
         bits = size.bit_length() - 2
         self._bit_reversed = np.array([int(f"{n:0{bits}b}"[::-1], 2) for n in range(size // 2)])
 
-        mel = get_filterbanks(filters, size, rate, *band_hz)
+        mel = (linear_filterbank if linear else get_filterbanks)(filters, size, rate, *band_hz)
         if not mel.any(axis=1).all():
             raise UsageError(
                 f"--filters {filters} leaves some filters without an FFT bin. Use fewer, or a wider band."
