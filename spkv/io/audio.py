@@ -1,6 +1,8 @@
 """Utterances to mono samples at one rate."""
 
+import errno
 import os
+import signal
 import stat
 import subprocess
 from collections.abc import Iterable, Iterator
@@ -10,7 +12,7 @@ import numpy as np
 
 from spkv.core.arrays import Float32
 from spkv.core.features.resample import resample
-from spkv.errors import SpkvError
+from spkv.errors import ResourceError, SpkvError
 from spkv.io.atomic import StrPath
 from spkv.io.codecs.media import decode_with_pyav
 from spkv.io.codecs.sndfile import UnknownFormatError, decode_with_sndfile
@@ -21,6 +23,8 @@ from spkv.io.sources import MIX, Source, Utterance, channel_name, parse_source
 # As in Kaldi, a segment that ends this little after its recording is clipped.
 OVERSHOOT_SECONDS = 0.5
 LARGEST_FILE = 1 << 33
+MACHINE_FAULTS = (errno.EIO, errno.ESTALE, errno.EMFILE, errno.ENFILE, errno.ENOMEM)
+STOPPING_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGTERM)
 
 
 def read_utterances(
@@ -36,6 +40,8 @@ def read_utterances(
             sound = read_sound(path, allow_pipes)
             if sound.rate < rate:
                 raise SpkvError(f"{path}: its rate of {sound.rate} Hz is below the {rate} Hz that is needed.")
+        except ResourceError:
+            raise
         except SpkvError as error:
             yield from [error for _ in group]
             continue
@@ -62,9 +68,9 @@ def read_sound(path: str, allow_pipes: bool = False) -> Sound:
         if not len(sound.stored):
             raise SpkvError("is empty: it holds no samples.")
     except SpkvError as error:
-        raise SpkvError(f"{path}: {error}") from error
+        raise _kind(isinstance(error, ResourceError))(f"{path}: {error}") from error
     except OSError as error:
-        raise SpkvError(f"{path}: {error.strerror}.") from error
+        raise _kind(error.errno in MACHINE_FAULTS)(f"{path}: {error.strerror}.") from error
     return sound
 
 
@@ -101,6 +107,11 @@ def cut_utterance(sound: Sound, utterance: Utterance, default_channel: str | Non
         raise SpkvError(f"{source.path}: {error}") from error
 
 
+def _kind(machine_failed: bool) -> type[SpkvError]:
+    """When the machine fails, the recording must not go down as bad."""
+    return ResourceError if machine_failed else SpkvError
+
+
 def _frames_of(sound: Sound, utterance: Utterance) -> slice:
     frames = range(len(sound.stored))
     if utterance.source.crop:
@@ -132,5 +143,6 @@ def _output_of(command: str, allow_pipes: bool) -> bytes:
     result = subprocess.run(shell, stdin=subprocess.DEVNULL, capture_output=True, check=False)
     if result.returncode:
         last_words = result.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        raise SpkvError(f"failed with status {result.returncode}. {last_words}".strip())
+        was_stopped = result.returncode < 0 or result.returncode - 128 in STOPPING_SIGNALS
+        raise _kind(was_stopped)(f"failed with status {result.returncode}. {last_words}".strip())
     return result.stdout

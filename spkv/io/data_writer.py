@@ -1,5 +1,6 @@
 """Writing data directories, and folders of them, whole or not at all."""
 
+import filecmp
 import hashlib
 import os
 import shutil
@@ -117,7 +118,9 @@ def write_folder(
                 (folder / name).unlink(missing_ok=True)
         for name in files:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            os.replace(staged / name, folder / name)
+            # An unchanged file keeps its time, so that whatever was made from it stays current.
+            if not (folder / name).is_file() or not filecmp.cmp(staged / name, folder / name, shallow=False):
+                os.replace(staged / name, folder / name)
         write_lines(manifest, sorted(files))
     if key:
         write_lines(folder / BUILD_KEY, [_sealed(folder, key)])

@@ -1,12 +1,11 @@
 """Listening to a corpus once before the work starts: what each utterance holds, or why it is of no use."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
-from spkv.errors import SpkvError
+from spkv.core.arrays import Float32
+from spkv.errors import ResourceError, SpkvError
 from spkv.io.audio import cut_utterance, read_sound
 from spkv.io.sources import Utterance
 
@@ -21,11 +20,18 @@ class Heard(NamedTuple):
     digest: bytes
 
 
-def survey_file(utterances: Sequence[Utterance], channel: str | None, allow_pipes: bool) -> list[Heard | str]:
-    """For the utterances of one audio file."""
+def survey_file(
+    utterances: Sequence[Utterance],
+    channel: str | None,
+    allow_pipes: bool,
+    judge: Callable[[Float32, int], str],
+) -> list[Heard | str]:
+    """For the utterances of one audio file. judge: what is wrong with samples at a rate, if anything."""
     path = utterances[0].source.path
     try:
         sound = read_sound(path, allow_pipes)
+    except ResourceError:
+        raise
     except SpkvError as error:
         return [str(error)] * len(utterances)
     twins = sound.channels > 1 and bool((sound.stored[:, 1:] == sound.stored[:, :1]).all())
@@ -33,8 +39,8 @@ def survey_file(utterances: Sequence[Utterance], channel: str | None, allow_pipe
     for utterance in utterances:
         try:
             samples = cut_utterance(sound, utterance, channel)
-            if np.ptp(samples) == 0:
-                raise SpkvError(f"{path}: is silent.")
+            if fault := judge(samples, sound.rate):
+                raise SpkvError(f"{path}: {fault}.")
         except SpkvError as error:
             results.append(str(error))
         else:

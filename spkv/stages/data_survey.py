@@ -1,22 +1,29 @@
 """What the commands on data directories share: decoding all the audio, and a line of counts."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
+from spkv.core.arrays import Float32
+from spkv.core.features.resample import resample
+from spkv.errors import SpkvError
 from spkv.io.data_dir import DataDir
 from spkv.io.sources import channel_name
 from spkv.io.survey import Heard, survey_file
 from spkv.parallel.runner import local_runner
+from spkv.stages.front_end import FrontEnd, FrontEndOptions
 from spkv.stages.options import BaseOptions, option
 
 
 @dataclass(frozen=True, kw_only=True)
 class SurveyOptions(BaseOptions):
     lowest_rate: int = option(8000, "A recording sampled below this rate, in Hz, is a problem.", low=1)
+    require_speech: bool = option(
+        False, "A recording in which the default front end finds no speech is a problem."
+    )
     jobs: int | None = option(
         None, "Local workers. By default one for each core, up to 8.", low=1, high=1024, affects_result=False
     )
@@ -28,15 +35,30 @@ def survey(
     """What each utterance holds, or what is wrong with it."""
     groups, _ = data.by_file(np.arange(len(data.utterances)))
     files = [[data.utterances[row] for row in rows] for rows in groups]
-    task = partial(survey_file, channel=channel and channel_name(channel), allow_pipes=allow_pipes)
+    task = partial(
+        survey_file, channel=channel and channel_name(channel), allow_pipes=allow_pipes, judge=_judge(options)
+    )
     with local_runner(options.jobs) as runner:
-        results = [each for part in runner.map(task, files, "reading audio") for each in part]
-    return [
-        f"{utterance.source.path}: its rate of {each.rate} Hz is below {options.lowest_rate} Hz."
-        if isinstance(each, Heard) and each.rate < options.lowest_rate
-        else each
-        for utterance, each in zip(data.utterances, results, strict=True)
-    ]
+        return [each for part in runner.map(task, files, "reading audio") for each in part]
+
+
+def _judge(options: SurveyOptions) -> Callable[[Float32, int], str]:
+    settings = FrontEndOptions(mva=False, deltas=0, normalization="none")
+    front_end = FrontEnd(settings) if options.require_speech else None
+
+    def fault_of(samples: Float32, rate: int) -> str:
+        if rate < options.lowest_rate:
+            return f"its rate of {rate} Hz is below {options.lowest_rate} Hz"
+        if np.ptp(samples) == 0:
+            return "is silent"
+        try:
+            if front_end:
+                front_end(resample(samples, rate, settings.sample_rate))
+        except SpkvError as error:
+            return str(error)
+        return ""
+
+    return fault_of
 
 
 def counted(number: int, noun: str) -> str:

@@ -35,6 +35,9 @@ class Options(BaseOptions):
     min_per_speaker: int | None = option(None, "Drop speakers with fewer utterances than this.", low=1)
     per_speaker: int | None = option(None, "Keep at most this many utterances of each speaker.", low=1)
     count: int | None = option(None, "Keep at most this many utterances, spread evenly over speakers.", low=1)
+    disjoint_from: tuple[Path, ...] = option(
+        (), "Fail if the result shares a speaker with this data directory. May be repeated.", metavar="DIR"
+    )
     seed: int = seed_option()
 
 
@@ -44,7 +47,13 @@ def run(data_dir: StrPath, output: StrPath, options: Options = Options()) -> Non
     if not len(rows):
         raise SpkvError(f"{data_dir}: these options select nothing.")
     subset = data.take(np.sort(rows))
-    write_data_dir(output, subset, [data_dir])
+    for other in options.disjoint_from:
+        shared = np.intersect1d(subset.items.label("speaker"), read_data_dir(other).items.label("speaker"))
+        if len(shared):
+            raise SpkvError(
+                listing(f"{data_dir} and {other} must not share speakers, but both have", shared.tolist())
+            )
+    write_data_dir(output, subset, [data_dir, *options.disjoint_from])
     log.info("wrote %s: %s", output, describe(subset))
 
 

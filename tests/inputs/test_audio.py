@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy.signal import resample_poly
 
 from spkv.core.features.resample import resample
-from spkv.errors import SpkvError
+from spkv.errors import ResourceError, SpkvError
 from spkv.io import audio
 from spkv.io.audio import read_audio, read_utterances
 from spkv.io.sources import Source, Utterance, parse_source
@@ -145,6 +145,8 @@ def test_commands_run_only_when_allowed(call, tmp_path):
     assert pitch(next(read_utterances(utterances, 8000, "B", allow_pipes=True))) == 900
     failing = [Utterance("u", parse_source("cat /no/such.wav | cat |"))]
     assert "status 1" in str(next(read_utterances(failing, 8000, allow_pipes=True)))
+    with pytest.raises(ResourceError):  # a killed command says nothing about its recording
+        next(read_utterances([Utterance("u", parse_source("kill $$ |"))], 8000, allow_pipes=True))
 
 
 @pytest.mark.parametrize("size", [0, 0xFFFFFFFF, 0x7FFFF000])

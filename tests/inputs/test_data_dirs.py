@@ -155,6 +155,13 @@ def test_prepare_data_needs_a_rule_for_stereo_and_bad_files(corpus, tmp_path):
     assert f"al-two {corpus}/al/two.wav:2\n" in (tmp_path / "data" / "wav.scp").read_text()
 
 
+def test_a_recording_too_short_for_speech(corpus, tmp_path):
+    soundfile.write(corpus / "al" / "click.wav", np.array([0, 0.5, 0]), 8000)
+    assert "click.wav: its 3 samples" in refused(
+        "prepare-data", "--require-speech", corpus, tmp_path / "data"
+    )
+
+
 def test_prepare_data_finds_the_speaker_or_asks(tmp_path):
     for seed, name in enumerate(["dev/19/7/19-7-1.flac", "test/20/8/20-8-1.flac"]):
         noise(tmp_path / "corpus" / name, seed)

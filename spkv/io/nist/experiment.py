@@ -17,6 +17,7 @@ class Experiment:
 
     def __init__(self, release: str, facts: Facts, audio: Mapping[str, str]) -> None:
         self._release, self._facts, self._audio = release, facts, audio
+        self._label_names = {"channel_type", "length"}.union(*facts.sides.values())
 
     def utterance_id(self, side: Side) -> str:
         """Such as sre06_oaby_b. Segment names recur from year to year."""
@@ -29,6 +30,8 @@ class Experiment:
 
     def data_dir(self, folder: str, sides: Iterable[Side]) -> Files:
         utterances, labels = [], dict[str, dict[str, str]]()
+        # Spelt out, so that --where can select by a label that only some sides have.
+        defaults = dict.fromkeys(self._label_names - {"gender"}, "unknown")
         for side in sides:
             name, (segment, channel) = self.utterance_id(side), side
             utterances.append(
@@ -36,7 +39,6 @@ class Experiment:
             )
             own = self._facts.sides[side]
             session = f"{self._release}_{own.get('session', segment)}"
-            defaults = dict.fromkeys(("channel_type", "length"), "unknown")
             for label, value in (
                 defaults | own | {"speaker": self._speaker(own, name), "session": session}
             ).items():

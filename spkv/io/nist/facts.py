@@ -52,6 +52,8 @@ class Facts:
             if name not in _STRUCTURE and not name.startswith("common_"):
                 self._add_label(name, value, of_model, of_side)
         if "train" in record:
+            if not model:
+                raise SpkvError("training files need a model.")
             self._enrol(model, record["train"])
         if model and side:
             self._add_trial(model, side, record)

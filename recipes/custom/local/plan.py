@@ -1,0 +1,120 @@
+"""Split a corpus by speaker, and size the models to its background part.
+
+Usage: plan.py CORPUS_DATA_DIR OUTPUT SEED
+OUTPUT gets the data directories `background`, `cohort` and `eval`, and the files `sizes.toml` and `notes`.
+"""
+
+import math
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from spkv.core.arrays import Bools, Float64, Ints
+from spkv.core.items import Items
+from spkv.core.sampling import shuffled_rows, turns
+from spkv.errors import SpkvError
+from spkv.io.data_dir import read_data_dir
+from spkv.io.data_writer import data_dir_lists, write_folder
+from spkv.io.lists import read_mapping
+from spkv.stages.data_survey import describe
+
+FEWEST_SPEAKERS = 8
+FEWEST_OF_A_GENDER = 4  # in the background; fewer cannot be a cohort of their own
+TRUSTED_EVALUATION = 40  # speakers
+COHORT_SPEAKERS, COHORT_UTTERANCES = 200, 400
+ENROLMENT_SECONDS = 30
+SPEECH_FRAMES_A_SECOND = 60
+SPEAKERS_FOR_EIGENVOICES = 500
+
+
+def sittings(items: Items) -> tuple[Ints, Ints]:
+    """Each utterance's speaker, and each speaker's number of sessions. A file of unknown session is one."""
+    session = items.label_or_blank("session")
+    _, first = np.unique(np.where(session == "", items.ids, session), return_index=True)
+    _, speaker = np.unique(items.label("speaker"), return_inverse=True)
+    return speaker, np.bincount(speaker[first])
+
+
+def evaluated(items: Items, seed: int) -> Bools:
+    """The utterances of the speakers to evaluate, who need two sessions each."""
+    speaker, sessions = sittings(items)
+    if len(sessions) < FEWEST_SPEAKERS:
+        raise SpkvError(
+            f"The corpus has {len(sessions)} speakers, and an experiment needs {FEWEST_SPEAKERS}. "
+            "If your speakers' folders lie deeper, use --speaker-depth."
+        )
+    first = np.unique(speaker, return_index=True)[1]
+    order = shuffled_rows(items.label("speaker")[first], seed)
+    order = order[sessions[order] > 1]
+    if len(order) < 2:
+        raise SpkvError(
+            "Fewer than two speakers have two sessions or files, so there is nothing to verify. "
+            "To pair files of one session, which is optimistic, use --no-sessions."
+        )
+    # The background keeps half of the speakers with several sessions: they alone show how sessions differ.
+    share = max(min(len(order) // 2, TRUSTED_EVALUATION), len(order) // 5, min(len(order), 4))
+    genders = items.label_or_blank("gender")[first][order]
+    of_gender = np.array([np.count_nonzero(genders == gender) for gender in genders])
+    in_proportion = np.argsort((turns(genders) + 0.5) / of_gender, kind="stable")
+    return np.isin(speaker, order[in_proportion[:share]])
+
+
+def cohort_rows(items: Items, seed: int) -> Ints:
+    speakers = np.unique(items.label("speaker"))
+    chosen = speakers[shuffled_rows(speakers, seed)[:COHORT_SPEAKERS]]
+    rows = shuffled_rows(items.ids, seed)
+    rows = rows[np.isin(items.label("speaker")[rows], chosen)]
+    return np.sort(rows[np.argsort(turns(items.label("speaker")[rows]), kind="stable")[:COHORT_UTTERANCES]])
+
+
+def sizes(background: Items, seconds: Float64, test_seconds: Float64) -> list[str]:
+    """Rules of thumb, as TOML."""
+    frames = seconds.sum() * SPEECH_FRAMES_A_SECOND
+    _, sessions = sittings(background)
+    repeats, well_known = len(background) - len(sessions), np.count_nonzero(sessions > 1)
+    has_voices = well_known >= SPEAKERS_FOR_EIGENVOICES
+    return [
+        "# Chosen from the amount of speech. A --config file overrides them.",
+        "[train-ubm]",
+        f"components = {2 ** int(np.clip(math.log2(frames / 8) / 2, 1, 10))}",
+        "[train-jfa]",
+        f"eigenvoices = {min(300, well_known // 3) if has_voices else 0}",
+        f"eigenchannels = {min(100 if has_voices else 40, repeats // 8)}",
+        "[make-trials]",
+        f"enroll-utterances = {math.ceil(ENROLMENT_SECONDS / np.median(test_seconds))}",
+    ]
+
+
+def plan(corpus: Path, output: Path, seed: int) -> None:
+    data = read_data_dir(corpus)
+    durations = read_mapping(corpus / "utt2dur")
+    seconds = np.array([float(durations[name]) for name in data.items.ids.tolist()])
+    is_evaluated = evaluated(data.items, seed)
+    sets = {
+        "eval": data.take(np.flatnonzero(is_evaluated)),
+        "background": data.take(np.flatnonzero(~is_evaluated)),
+    }
+    background = sets["background"].items
+    sets["cohort"] = sets["background"].take(cohort_rows(background, seed))
+    notes = [f"Evaluation: {describe(sets['eval'])}. Background: {describe(sets['background'])}."]
+    if (count := len(np.unique(sets["eval"].items.label("speaker")))) < TRUSTED_EVALUATION:
+        notes.append(f"With {count} speakers evaluated, the figures are rough: read their intervals.")
+    files = {"sizes.toml": sizes(background, seconds[~is_evaluated], seconds[is_evaluated]), "notes": notes}
+    for name, part in sets.items():
+        files |= {f"{name}/{file}": lines for file, lines in data_dir_lists(part).items()}
+    cohort_genders = [line.split()[1] for line in files.get("cohort/spk2gender", [])]
+    if any(
+        cohort_genders.count(each) < FEWEST_OF_A_GENDER for each in set(data.items.labels.get("gender", []))
+    ):
+        del files["cohort/spk2gender"]
+        notes.append("One gender has few background speakers, so both genders share one cohort.")
+    write_folder(output, files)
+    print(*notes, sep="\n", file=sys.stderr)
+
+
+if __name__ == "__main__":
+    try:
+        plan(Path(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3]))
+    except SpkvError as error:
+        sys.exit(f"Error: {error}")

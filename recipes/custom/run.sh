@@ -1,0 +1,45 @@
+#!/usr/bin/env bash
+# A whole experiment on your own recordings, laid out as speaker/file or speaker/session/file.
+# Some speakers are evaluated and the others train the models, whose sizes follow the amount of speech.
+
+# shellcheck disable=SC2034,SC2154 # `option` sets variables, and the shared scripts read others
+# shellcheck source=../lib.sh
+source "$(dirname -- "${BASH_SOURCE[0]}")/../lib.sh"
+# shellcheck source=../systems/baseline.sh
+source "$recipes/systems/baseline.sh"
+
+option corpus "" "The folder of recordings. Formats and rates may be mixed."
+option stereo "" "What to take from files whose channels differ: A, B or mix."
+option spk2gender "" "List of 'speaker m|f', if the corpus has no file spk2gender."
+option speaker-depth "" "Which folder of a file's path is its speaker: 2 for subset/speaker/file."
+option no-sessions false "The folders inside a speaker's folder are not sessions."
+option skip-bad false "Leave out recordings that are unreadable or hold no speech, instead of stopping."
+option seed 0 "Seed of the split and of the trials."
+
+check_options() {
+  [[ -n $corpus ]] || die "Give the folder of recordings as --corpus DIR. See --help." 2
+  [[ -d $corpus ]] || die "$corpus: no such folder."
+  [[ $seed =~ ^[0-9]+$ ]] || die "--seed takes a whole number." 2
+}
+
+begin custom "$@"
+
+if stage 0 "Listen to the recordings, split the speakers and size the models"; then
+  flags=(${stereo:+--stereo "$stereo"} ${spk2gender:+--spk2gender "$spk2gender"})
+  flags+=(${speaker_depth:+--speaker-depth "$speaker_depth"})
+  if $no_sessions; then flags+=(--no-sessions); fi
+  if $skip_bad; then flags+=(--skip-bad); fi
+  spkv prepare-data --require-speech ${flags[@]+"${flags[@]}"} "$corpus" "$exp/corpus"
+  helper "$recipes/custom/local/plan.py" "$exp/corpus" "$exp/data" "$seed"
+fi
+
+[[ -f $exp/data/sizes.toml ]] || die "$exp has no data yet. Start from --stage 0."
+presets=("$exp/data/sizes.toml")
+
+if stage 0 "Make the trials"; then
+  spkv make-trials --seed "$seed" "$exp/data/eval" "$exp/trials"
+  cp "$exp/trials/enroll" "$exp/trials/key" "$exp/data"
+  about "GMM-UBM and JFA on your recordings" "$(cat "$exp/data/notes" "$exp/trials/notes")"
+fi
+
+baseline_stages
