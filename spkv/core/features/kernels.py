@@ -1,12 +1,10 @@
 """The front end's compiled loops. Each lane holds another frame."""
 
-from typing import Any
-
 import numpy as np
 
 from spkv.core.arrays import Float32, Ints
 from spkv.core.simd import LANES as LANES
-from spkv.core.simd import is_above, kernel, load, splat, store
+from spkv.core.simd import count_above, kernel, load, splat, store
 
 
 @kernel
@@ -122,39 +120,39 @@ def deltas(values: Float32, slopes: Float32) -> None:
 def warp(values: Float32, kept: Ints, window: int, quantiles: Float32, warped: Float32) -> None:
     """Fill `warped` (kept frames, values) with `quantiles[2 · rank − 2]`, by the rank in each window."""
     count, half = len(kept), window // 2
-    x = np.zeros(count + 2 * LANES, np.float32)
-    balance = np.empty_like(x)
+    x = np.zeros(count + 4 * LANES, np.float32)
+    balances = np.empty((len(values), len(x)), np.float32)
     # The window stands still at both ends and slides between. Each pass overwrites the last one's excess.
     slides_until = count - window + half
     for row in range(len(values)):
         for t in range(count):
             x[t] = values[row, np.uintp(kept[t])]
-        for t in range(0, half, LANES):
-            store(balance, (t,), _balance_in_fixed_window(load(x, (t,)), x[:window]))
-        for t in range(half, slides_until, LANES):
-            store(balance, (t,), _balance_in_sliding_window(x, t, window))
-        for t in range(slides_until, count, LANES):
-            store(balance, (t,), _balance_in_fixed_window(load(x, (t,)), x[count - window : count]))
-        for t in range(count):
-            warped[t, row] = quantiles[np.uintp(balance[t] + np.float32(window - 1))]
+        _balances(x, 0, half, 0, window, False, balances[row])
+        _balances(x, half, slides_until, 0, window, True, balances[row])
+        _balances(x, slides_until, count, count - window, window, False, balances[row])
+    for t in range(count):
+        for row in range(len(values)):
+            warped[t, row] = quantiles[np.uint32(balances[row, t] + np.float32(window - 1))]
 
 
 @kernel
-def _balance_in_fixed_window(centre: Any, window: Float32) -> Any:
-    """How many values lie below the centre, less how many lie above it."""
-    below = above = splat(0)
-    for other in window:
-        below += is_above(centre, other)
-        above += is_above(other, centre)
-    return below - above
+def _balances(
+    x: Float32, start: int, stop: int, first: int, window: int, slides: bool, balances: Float32
+) -> None:
+    """For frames `start` to `stop`, how many values of the window lie below theirs, less how many lie above.
 
-
-@kernel
-def _balance_in_sliding_window(x: Float32, t: int, window: int) -> Any:
-    centre = load(x, (t,))
-    below = above = splat(0)
-    for near in range(t - window // 2, t - window // 2 + window):
-        other = load(x, (near,))
-        below += is_above(centre, other)
-        above += is_above(other, centre)
-    return below - above
+    The window of frame `start` begins at `first`. Two sets of lanes go together to keep the adders busy.
+    """
+    for t in range(start, stop, 2 * LANES):
+        a, b = load(x, (t,)), load(x, (t + LANES,))
+        below_a = above_a = below_b = above_b = splat(0)
+        for near in range(np.uintp(first), np.uintp(first + window)):
+            if slides:
+                at = np.intp(near) + t - start
+                other_a, other_b = load(x, (at,)), load(x, (at + LANES,))
+            else:
+                other_a = other_b = splat(x[near])
+            below_a, above_a = count_above(below_a, a, other_a), count_above(above_a, other_a, a)
+            below_b, above_b = count_above(below_b, b, other_b), count_above(above_b, other_b, b)
+        store(balances, (t,), below_a - above_a)
+        store(balances, (t + LANES,), below_b - above_b)
