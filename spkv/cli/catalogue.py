@@ -13,6 +13,7 @@ GROUPS = {
         "simulate-channel": "Pass recordings through simulated lines, handsets and rooms.",
         "make-trials": "Make an enrolment list and a key from a data directory.",
         "extract-feats": "Compute MFCC features.",
+        "cut-feats": "Cut features into short sessions.",
     },
     "Background models": {
         "train-ubm": "Train a universal background model.",
@@ -37,6 +38,7 @@ GROUPS = {
         "score-plda": "Score vectors by PLDA.",
         "normalize": "Normalise scores by cohorts or by KL distance.",
         "pool-scores": "Join the scores of disjoint trials.",
+        "fuse-scores": "Average several systems' normalised scores.",
         "train-calibration": "Learn to turn one or more systems' scores into likelihood ratios.",
         "apply-calibration": "Calibrate or fuse scores.",
     },

@@ -1,0 +1,59 @@
+"""Cut each utterance's features into short sessions.
+
+Cuts of one speaker differ mostly in what is said, so eigenchannels or PLDA trained on them learn to ignore
+that, which helps short tests most. Cuts are named ID-1, ID-2... and keep their utterance's labels. Where
+the front end removed an utterance's mean or variance, each cut loses its own.
+
+Example:
+  spkv cut-feats --frames 300 background.h5 cuts.h5
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from spkv.core.arrays import Array, Float32, Ints
+from spkv.core.features.transforms import remove_mean, standardize
+from spkv.io.archive import Archive, item_arrays
+from spkv.io.atomic import StrPath
+from spkv.stages.build import Build
+from spkv.stages.options import PerItemOptions, option, where_option
+from spkv.stages.parts import write_in_parts
+from spkv.stages.source import Source
+
+NORMALIZATIONS = {"mean": remove_mean, "mean-variance": standardize}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(PerItemOptions):
+    frames: int = option(300, "An utterance is cut into equal parts of about this length.", low=10)
+    where: tuple[str, ...] = where_option("utterances")
+
+
+def run(feats: StrPath, cuts: StrPath, options: Options = Options()) -> None:
+    archive = Archive(feats, "features")
+    build = Build("cut-feats", cuts, options, [archive])
+    if build.is_up_to_date():
+        return
+    source = Source.of(archive)
+    normalize = NORMALIZATIONS.get(archive.history()[0]["options"].get("normalization"))
+    task = partial(_cut, source, options.frames, normalize)
+    chunks = source.chunks(source.items.where(options.where))
+    write_in_parts(build, options, "features", archive.record.fingerprints, task, chunks)
+
+
+def _cut(
+    source: Source, length: int, normalize: Callable[[Float32], Float32] | None, rows: Ints
+) -> dict[str, Array]:
+    counts = np.maximum(np.round(source.items.frames[rows] / length), 1).astype(int)
+    cuts = [
+        normalize(cut.T).T if normalize else cut
+        for frames, count in zip(source.utterances(rows), counts, strict=True)
+        for cut in np.array_split(frames, count)
+    ]
+    items = source.items.take(np.repeat(rows, counts))
+    ids = np.strings.add(items.ids, [f"-{number + 1}" for count in counts for number in range(count)])
+    items = replace(items, ids=ids, frames=np.array([len(cut) for cut in cuts]))
+    return {**item_arrays(items), "features": np.concatenate(cuts)}

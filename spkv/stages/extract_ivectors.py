@@ -1,0 +1,46 @@
+"""Compute an i-vector for each utterance. INPUT is features or statistics.
+
+Example:
+  spkv extract-ivectors extractor.h5 feats.h5 ivectors.h5
+"""
+
+from dataclasses import dataclass
+from functools import partial
+
+from spkv.core.arrays import Array, Ints
+from spkv.core.factors.subspace import Subspace
+from spkv.io.archive import Archive, item_arrays, shared_fingerprints
+from spkv.io.atomic import StrPath
+from spkv.io.background import read_ubm
+from spkv.stages.build import Build
+from spkv.stages.options import PerItemOptions, where_option
+from spkv.stages.parts import write_in_parts
+from spkv.stages.source import INPUTS, Source
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(PerItemOptions):
+    where: tuple[str, ...] = where_option("utterances")
+
+
+class IvectorExtractor:
+    """Turns rows of features or statistics into the arrays of a vectors archive."""
+
+    def __init__(self, extractor: Archive) -> None:
+        self._ubm = read_ubm(extractor)
+        self._subspace = Subspace(extractor.read("total_variability"), len(self._ubm.weights))
+
+    def __call__(self, source: Source, rows: Ints) -> dict[str, Array]:
+        return {"vector": self._subspace.factors(source.stats(self._ubm, rows))}
+
+
+def run(extractor: StrPath, input: StrPath, vectors: StrPath, options: Options = Options()) -> None:
+    model, sessions = Archive(extractor, "ivector"), Archive(input, *INPUTS)
+    fingerprints = shared_fingerprints(model, sessions)
+    build = Build("extract-ivectors", vectors, options, [model, sessions])
+    if build.is_up_to_date():
+        return
+    source = Source.of(sessions)
+    rows = source.items.where(options.where)
+    task, items = partial(IvectorExtractor(model), source), item_arrays(source.items.take(rows))
+    write_in_parts(build, options, "vectors", fingerprints, task, source.chunks(rows), items)

@@ -1,0 +1,56 @@
+"""Train an i-vector extractor: the total variability matrix T.
+
+INPUT is features or statistics. Each utterance is one session, and no speaker labels are needed. The output
+embeds the UBM.
+
+Example:
+  spkv train-ivector --rank 400 ubm.h5 stats.h5 extractor.h5
+"""
+
+import logging
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from spkv.errors import SpkvError
+from spkv.io.archive import Archive, digest_of, shared_fingerprints
+from spkv.io.atomic import StrPath
+from spkv.io.background import BACKGROUNDS, read_ubm, ubm_arrays
+from spkv.stages.build import Build
+from spkv.stages.options import ParallelOptions, option, seed_option, where_option
+from spkv.stages.source import INPUTS, Source
+from spkv.stages.subspace_training import SubspaceTrainer, item_chunks
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(ParallelOptions):
+    rank: int = option(150, "Length of an i-vector. 400 suits many thousands of sessions.", low=1, high=2000)
+    iterations: int = option(10, "EM iterations.", low=1, high=1000)
+    where: tuple[str, ...] = where_option("sessions")
+    seed: int = seed_option()
+
+
+def run(ubm: StrPath, input: StrPath, extractor: StrPath, options: Options = Options()) -> None:
+    base, sessions = Archive(ubm, *BACKGROUNDS, "ivector"), Archive(input, *INPUTS)
+    shared = shared_fingerprints(base, sessions)
+    build = Build("train-ivector", extractor, options, [base, sessions])
+    if build.is_up_to_date():
+        return
+    world, rows = read_ubm(base), sessions.items.where(options.where)
+    if len(rows) < options.rank:
+        raise SpkvError(
+            f"{input}: {len(rows)} sessions are too few for i-vectors of length {options.rank}. "
+            "Use more sessions, cut them shorter with cut-feats, or lower --rank."
+        )
+    log.info("rank %d on %d sessions", options.rank, len(rows))
+    with build.workspace() as folder, options.runner(folder) as runner:
+        trainer = SubspaceTrainer(world, runner, folder, options.iterations, options.seed)
+        source, rows = trainer.statistics(Source.of(sessions), rows)
+        chunks = [rows[part] for part in item_chunks(np.ones(len(rows), int))]
+        matrix = trainer.train("total factors", options.rank, partial(source.stats, world), chunks)
+    arrays = ubm_arrays(world) | {"total_variability": matrix}
+    fingerprints = {name: shared[name] for name in ("front_end", "ubm")}
+    build.write("ivector", fingerprints | {"extractor": digest_of(*arrays.values())}, arrays)
