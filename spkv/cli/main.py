@@ -8,7 +8,7 @@ from spkv import __version__
 from spkv.cli import signals
 from spkv.cli.catalogue import GROUPS, SUMMARIES
 from spkv.errors import SpkvError, UsageError, did_you_mean
-from spkv.parallel.blas import single_threaded_blas
+from spkv.parallel.process import tune_process
 
 
 class Commands(click.Group):
@@ -59,6 +59,6 @@ def spkv() -> None:
 
 
 def main() -> None:
-    single_threaded_blas()
+    tune_process()
     signals.interrupt_on_signals()
     spkv(prog_name="spkv")

@@ -90,7 +90,10 @@ class Archive:
             )
         self.kind = self.record.kind
         if kinds and self.kind not in kinds:
-            raise SpkvError(f"{path} is a '{self.kind}' archive, but {' or '.join(kinds)} is needed here.")
+            hint = " `spkv merge` joins the shards." if self.kind == "shard" else ""
+            raise SpkvError(
+                f"{path} is a '{self.kind}' archive, but {' or '.join(kinds)} is needed here.{hint}"
+            )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _reopen, (self._location, self.digest)

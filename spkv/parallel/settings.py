@@ -24,6 +24,7 @@ OWN_KEYS = {
     "start_timeout": int,
 }
 REQUIRED = ("scheduler", "jobs", "memory")
+SLURM_WORDS = {"partition": "queue", "time": "walltime", "cpus_per_task": "cores"}
 MOST_JOBS = 10_000
 WANTED = {str: "text in quotes", int: "a whole number above 0", list: "a list of texts", dict: "a table"}
 
@@ -55,7 +56,8 @@ def cluster_settings(source: str, table: Mapping[str, Any]) -> ClusterSettings:
     types = OWN_KEYS | JOB_KEYS | SCHEDULER_KEYS[scheduler]
     for key, value in values.items():
         if key not in types:
-            raise _error(source, f"{scheduler} has no setting '{key}'.{did_you_mean(key, types)}")
+            hint = did_you_mean(SLURM_WORDS.get(key, key), types)
+            raise _error(source, f"{scheduler} has no setting '{key}'.{hint}")
         if not _fits(value, types[key]):
             raise _error(source, f"'{key}' must be {WANTED[types[key]]}, not {value}.")
     for key in REQUIRED:

@@ -9,8 +9,9 @@ import threading
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
-from spkv.parallel.blas import single_threaded_blas
+from spkv.parallel.process import tune_process
 
 KEY, CERTIFICATE = "key.pem", "certificate.pem"
 # dask always binds a port for its status pages. This one is on loopback, and DASK_SETTINGS leaves it no page.
@@ -22,6 +23,7 @@ DASK_SETTINGS = {
     "distributed.worker.use-file-locking": False,
     "distributed.admin.large-graph-warning-threshold": "1TB",
 }
+POLL_SECONDS = 0.2
 _loading = threading.Lock()
 
 
@@ -40,7 +42,8 @@ def _task_in(task_file: str) -> Any:
 
 async def _serve(arguments: argparse.Namespace) -> None:
     import dask
-    from distributed import Security, Worker
+    from distributed import Security, Status, Worker
+    from distributed.utils import get_ip
 
     dask.config.set({**DASK_SETTINGS, "temporary-directory": str(arguments.folder)})
     key, certificate = str(arguments.folder / KEY), str(arguments.folder / CERTIFICATE)
@@ -49,12 +52,16 @@ async def _serve(arguments: argparse.Namespace) -> None:
         name=arguments.name,
         nthreads=arguments.nthreads,
         interface=arguments.interface,
+        # Only the address that faces the scheduler. Left alone, dask listens on all of them.
+        host=None if arguments.interface else get_ip(urlsplit(arguments.scheduler).hostname),
         death_timeout=arguments.death_timeout,
         memory_limit=0,  # the batch scheduler enforces it; dask would pause the worker for ever
         security=Security(True, tls_ca_file=certificate, tls_worker_cert=certificate, tls_worker_key=key),
         **NO_DASHBOARD,  # type: ignore[arg-type]
     ) as worker:
-        await worker.finished()
+        while worker.status not in (Status.closing, Status.closed, Status.failed):
+            await asyncio.sleep(POLL_SECONDS)
+        os._exit(0)  # without waiting for chunks whose results nobody will collect
 
 
 def main() -> None:
@@ -64,11 +71,10 @@ def main() -> None:
     parser.add_argument("--nthreads", type=int, required=True)
     for flag in ("--name", "--interface", "--death-timeout", "--memory-limit", "--local-directory"):
         parser.add_argument(flag)
-    single_threaded_blas()
+    tune_process()
     # numba's cache has no lock, so nodes with different processors must not share one.
     os.environ.setdefault("NUMBA_CACHE_DIR", str(Path.home() / ".cache/spkv/numba" / socket.gethostname()))
     asyncio.run(_serve(parser.parse_args()))
-    os._exit(0)  # without waiting for chunks whose results nobody will collect
 
 
 if __name__ == "__main__":

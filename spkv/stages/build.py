@@ -13,7 +13,7 @@ from spkv.core.shard import Shard
 from spkv.errors import SpkvError
 from spkv.io.archive import Archive, Record, digest_of, write_archive
 from spkv.io.atomic import StrPath, refuse_input_as_output
-from spkv.io.shards import shard_key
+from spkv.io.shards import read_shard, shard_key
 from spkv.io.workspace import clear_workspace, workspace
 from spkv.stages.options import BuildOptions
 
@@ -53,7 +53,7 @@ class Build:
         )
 
     def is_up_to_date(self) -> bool:
-        return is_up_to_date(self.output, self._output_key, self._force, self.shard is not None)
+        return is_up_to_date(self.output, self._output_key, self._force, self.shard)
 
     def record(self, kind: str, fingerprints: Mapping[str, str]) -> Record:
         return replace(self._record, kind=kind, fingerprints=fingerprints)
@@ -69,7 +69,7 @@ class Build:
         log.info("wrote %s", self.output)
 
 
-def is_up_to_date(output: Path, key: str, force: bool, is_shard: bool = False) -> bool:
+def is_up_to_date(output: Path, key: str, force: bool, shard: Shard | None = None) -> bool:
     """Whether there is nothing to do. Refuses an output path that holds anything but an archive."""
     if not output.exists() or (output.is_file() and output.stat().st_size == 0):
         return False
@@ -77,10 +77,8 @@ def is_up_to_date(output: Path, key: str, force: bool, is_shard: bool = False) -
         existing = Archive(output)
     except SpkvError as error:
         raise SpkvError(f"The output will not be overwritten. {error}") from error
-    if is_shard and existing.kind != "shard":
-        raise SpkvError(
-            f"{output} is a whole archive, which a shard will not replace. Give each its own name."
-        )
+    if shard and (existing.kind != "shard" or read_shard(existing)[0].number != shard.number):
+        raise SpkvError(f"{output} holds something other than shard {shard.number}. Give each its own name.")
     if force or existing.record.build_key != key:
         return False
     clear_workspace(output, key)

@@ -136,7 +136,7 @@ class PerItemOptions(ParallelOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.shard and not 1 <= (shard := Shard.parse(self.shard)).number <= shard.total:
+        if self.shard is not None and not 1 <= (shard := Shard.parse(self.shard)).number <= shard.total:
             raise UsageError(f"--shard must be from 1/N to N/N, not {self.shard}.")
 
 

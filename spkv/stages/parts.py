@@ -74,7 +74,8 @@ def write_in_parts(
 
 def _make_part(task: Callable[[Any], Mapping[str, Array]], work: tuple[Path, Any]) -> Part:
     path, chunk = work
-    if (saved := read_snapshot(path)) is not None:
+    # What stopped the last run, such as Ctrl-C in a decoder, may also be why it left an item out.
+    if (saved := read_snapshot(path)) and not len(saved.get(SKIPPED, ())):
         return Part(path, saved)
     arrays = task(chunk)
     write_snapshot(path, arrays)
@@ -84,12 +85,17 @@ def _make_part(task: Callable[[Any], Mapping[str, Array]], work: tuple[Path, Any
 def join(writer: ArchiveWriter, parts: Iterable[Mapping[str, Array]], record: Record) -> None:
     # Text is stored at a fixed width, which is known only at the end.
     gathered: dict[str, list[Array]] = defaultdict(list)
-    for part in parts:
+
+    def add(part: Mapping[str, Array]) -> None:
         for name, values in part.items():
             if values.dtype.kind == "U" or name == "frames":
                 gathered[name].append(values.copy())  # a view would keep the whole part in memory
             else:
                 writer.append(name, values)
+
+    for part in parts:
+        add(part)
+        del part  # before the next one is computed
     arrays = {name: np.concatenate(pieces) for name, pieces in gathered.items()}
     if skipped := arrays.get(SKIPPED, np.empty(0)).tolist():
         _report_skipped(skipped, record, nothing_left=len(arrays["ids"]) == 0 and record.kind != "shard")
