@@ -1,0 +1,74 @@
+"""What the scripts for the papers' tables and figures share."""
+
+import json
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from spkv.core.evaluation.costs import PRESETS
+from spkv.core.evaluation.metrics import Detection
+from spkv.errors import SpkvError
+from spkv.io.atomic import atomic_path
+from spkv.io.lists import write_lines
+from spkv.report.plots import plot
+from spkv.report.tables import Table
+
+COSTS = PRESETS["sre06"]
+NOTE = "EER in per cent, on the ROC convex hull. DCF is the minimum at (10, 1, 0.01), not normalised."
+FORMATS = ("png", "pdf")
+
+
+@dataclass(frozen=True)
+class Paper:
+    """A folder of tables and figures. `corpus` heads each of them, so that none is read out of context."""
+
+    corpus: str
+    folder: Path
+
+    def table(self, name: str, caption: str, table: Table) -> None:
+        title = self.titled(caption)
+        write_lines(self.folder / f"{name}.md", [title, "", table.markdown()])
+        write_lines(self.folder / f"{name}.tex", [f"% {title}", table.latex()])
+        write_lines(self.folder / f"{name}.json", [json.dumps({"title": title, **asdict(table)}, indent=2)])
+        print(f"\n{title}\n{table.text()}")
+
+    def det_figure(self, name: str, caption: str, curves: Mapping[str, Detection]) -> None:
+        contents = plot("det", {"all": curves}, COSTS, FORMATS, title=self.titled(caption))
+        for path, content in zip(self.figure_files(name), contents, strict=True):
+            with atomic_path(path) as temporary:
+                temporary.write_bytes(content)
+
+    def titled(self, caption: str) -> str:
+        return f"{caption} ({self.corpus})"
+
+    def figure_files(self, name: str) -> tuple[Path, ...]:
+        return tuple(self.folder / f"{name}.{each}" for each in FORMATS)
+
+
+def error_table(corner: str, columns: Sequence[str], rows: Mapping[str, Sequence[Detection]]) -> Table:
+    """EER and DCF under each column, as both papers' tables have them."""
+    cells = [
+        [name, *(cell for each in detections for cell in _figures(each))] for name, detections in rows.items()
+    ]
+    return Table(
+        [corner, *(f"{name} {metric}" for name in columns for metric in ("EER", "DCF"))], cells, 1, [NOTE]
+    )
+
+
+def _figures(detection: Detection) -> list[str]:
+    if not (len(detection.targets) and len(detection.nontargets)):
+        return ["-", "-"]
+    measured = detection.measure(COSTS)
+    return [f"{100 * measured['eer']:.2f}", f"{measured['min_dcf']:.4f}"]
+
+
+def main(write: Callable[..., None], usage: str | None) -> None:
+    """Calls write(paper, key, further arguments...) for the command line CORPUS KEY DIR ..."""
+    if len(sys.argv) < 5:
+        sys.exit(usage)
+    corpus, key, folder, *rest = sys.argv[1:]
+    try:
+        write(Paper(corpus, Path(folder)), Path(key), *rest)
+    except SpkvError as error:
+        sys.exit(f"Error: {error}")

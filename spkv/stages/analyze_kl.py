@@ -1,0 +1,146 @@
+"""Relate each model's KL distances to its mean impostor and client scores (Ben et al., section 2.3).
+
+It prints the correlations before and after D-norm, and the slope of each line through the origin. The α of
+eq. 5 is minus the slope of KL2 on the impostor scores. SCORES are raw, and KL is the output of kl-mc for the
+models to analyse: one archive for each background, if the scores are pooled.
+
+Example:
+  spkv analyze-kl --scatter fig1.pdf --normalized-scatter fig2.pdf --distributions fig3.pdf key llr.h5 kl.h5
+"""
+
+import json
+import logging
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from spkv.core.arrays import Float64
+from spkv.core.evaluation.mean_scores import FEWEST_MODELS, mean_scores, relation
+from spkv.core.items import Items, join_items
+from spkv.errors import SpkvError, UsageError
+from spkv.io.archive import Archive, is_hdf5
+from spkv.io.atomic import StrPath, atomic_path, refuse_input_as_output
+from spkv.io.lists import read_key
+from spkv.report.tables import Table
+from spkv.stages.normalize import checked_kl2
+from spkv.stages.options import BaseOptions, flag_of, option, where_option
+from spkv.stages.score_files import read_systems
+
+DISTANCES = {"kl_client": "KL client", "kl_impostor": "KL impostor", "kl2": "KL2"}
+PLOTS = ("scatter", "normalized_scatter", "distributions")
+log = logging.getLogger(__name__)
+
+
+def _plot_option(what: str) -> Any:
+    return option((), f"Draw {what} in this .png, .pdf or .svg file. May be repeated.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(BaseOptions):
+    where: tuple[str, ...] = where_option("models")
+    format: Literal["text", "markdown", "latex", "json"] = option("text", "The form of the table.")
+    scatter: tuple[Path, ...] = _plot_option("KL2 against the mean scores (figure 1)")
+    normalized_scatter: tuple[Path, ...] = _plot_option("the same after D-norm (figure 2)")
+    distributions: tuple[Path, ...] = _plot_option("the distributions of the mean scores (figure 3)")
+    title: str = option("", "Title of the plots.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name, path in self.plots:
+            if path.suffix.lower() not in (".png", ".pdf", ".svg"):
+                raise UsageError(f"{flag_of(name)} must end in .png, .pdf or .svg, not '{path}'.")
+        if len({path for _, path in self.plots}) < len(self.plots):
+            raise UsageError("Each plot needs a file of its own.")
+
+    @property
+    def plots(self) -> list[tuple[str, Path]]:
+        return [(name, path) for name in PLOTS for path in getattr(self, name)]
+
+
+def run(
+    key: StrPath, scores: StrPath, kl: Sequence[StrPath], options: Options = Options()
+) -> list[dict[str, Any]]:
+    """One dictionary for each distance and kind of score, as `--format json` prints them."""
+    for _, path in options.plots:
+        refuse_input_as_output(path, [key, scores, *kl])
+    archives = [Archive(path, "kl") for path in kl]
+    if is_hdf5(scores):
+        _refuse_unfit_scores(Archive(scores, "scores"), archives)
+    models = join_items([archive.items for archive in archives])
+    if len(np.unique(models.ids)) < len(models):
+        raise SpkvError(
+            f"{' and '.join(map(str, kl))} have models in common. Give each model's distances once."
+        )
+    rows = models.where(options.where)
+    values = {
+        name: np.concatenate([archive.read(name) for archive in archives])[rows]
+        for name in (*DISTANCES, "standard_error")
+    }
+    kl2 = checked_kl2(models.source, models.ids[rows], values["kl2"], values["standard_error"])
+    means = _means(key, scores, models.take(rows))
+    _write_plots(means, kl2, options)
+    return [
+        {"distance": distance, "scores": kind, **relation(mean, values[distance])._asdict()}
+        | {"correlation_after_d_norm": relation(mean / kl2, values[distance]).correlation}
+        for distance in DISTANCES
+        for kind, mean in means.items()
+    ]
+
+
+def _refuse_unfit_scores(scores: Archive, distances: Sequence[Archive]) -> None:
+    history = scores.history()
+    if any(entry["stage"] in ("normalize", "apply-calibration") for entry in history):
+        raise SpkvError(f"{scores.path} is normalised or calibrated already. Give the raw scores.")
+    scored = {entry["fingerprints"].get("models") for entry in history} - {None}
+    for each in distances:
+        if scored and each.record.fingerprints["models"] not in scored:
+            raise SpkvError(f"{each.path} is not of the models that {scores.path} scored.")
+
+
+def _means(key: StrPath, scores: StrPath, models: Items) -> dict[str, Float64]:
+    answers = read_key(key)
+    rows = models.find(answers.trials.model.values)[answers.trials.model.codes]
+    chosen = rows >= 0
+    if (count := len(np.unique(rows[chosen]))) < FEWEST_MODELS:
+        raise SpkvError(f"{key} has trials of {count} models of {models.source}. It needs {FEWEST_MODELS}.")
+    log.info("%d of the key's %d trials are of %d models with distances", chosen.sum(), len(rows), count)
+    (system,) = read_systems([scores], answers.trials.take(chosen), key, allow_missing=False)
+    is_target = answers.is_target[chosen]
+    return {
+        kind: mean_scores(system.scores, rows[chosen], trials, len(models))
+        for kind, trials in (("impostor", ~is_target), ("client", is_target))
+    }
+
+
+def _write_plots(means: dict[str, Float64], kl2: Float64, options: Options) -> None:
+    with ExitStack() as all_or_none:
+        for kind, path in options.plots:
+            from spkv.report.kl_plots import kl_plot
+
+            content = kl_plot(kind, means, kl2, options.title, path.suffix[1:].lower())
+            all_or_none.enter_context(atomic_path(path)).write_bytes(content)
+
+
+def table(results: list[dict[str, Any]]) -> Table:
+    figures = ("correlation", "slope", "correlation_after_d_norm")
+    rows = [
+        [DISTANCES[row["distance"]], row["scores"], str(row["models"])]
+        + ["-" if row[name] is None else f"{row[name]:.2f}" for name in figures]
+        for row in results
+    ]
+    slope = next(row["slope"] for row in results if (row["distance"], row["scores"]) == ("kl2", "impostor"))
+    notes = [f"KL2 ≈ −α × the mean impostor score, with α = {-slope:.2f}."] if slope else []
+    header = ["distance", "mean score", "models", "correlation", "slope", "correlation after D-norm"]
+    return Table(header, rows, 2, notes)
+
+
+def render(results: list[dict[str, Any]], options: Options) -> str:
+    return (
+        json.dumps(results, indent=2)
+        if options.format == "json"
+        else getattr(table(results), options.format)()
+    )

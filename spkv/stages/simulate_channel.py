@@ -1,0 +1,150 @@
+"""Pass every utterance of a data directory through simulated lines, handsets or rooms.
+
+Channels:
+  telephone   a line: noise, band-pass and mu-law
+  electret    a linear handset on such a line
+  carbon      a resonant, distorting handset on such a line
+  room        a distant microphone: reverberation and noise
+
+Each copy of each utterance gets a channel of its own, drawn from its id and the seed. With several --through,
+its copies take them in turn from a random one on. OUTPUT is a data directory with 8 kHz audio, the input's
+labels, and the labels `simulated`, `medium` and `handset`.
+
+Example:
+  spkv simulate-channel --through electret --through carbon --copies 4 --suffix tel data/train data/train_tel
+"""
+
+import logging
+import os
+import shutil
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from spkv import __version__
+from spkv.core.channels import CHANNELS, RATE
+from spkv.errors import SpkvError, listing
+from spkv.io.archive import digest_of
+from spkv.io.atomic import StrPath, refuse_input_as_output
+from spkv.io.audio import read_utterances
+from spkv.io.data_dir import DataDir, data_dir_of, read_data_dir
+from spkv.io.data_writer import data_dir_lists, is_folder_up_to_date, write_folder
+from spkv.io.sources import CHANNEL_PATTERN, Source, Utterance
+from spkv.io.wav_writer import write_wav
+from spkv.io.workspace import workspace
+from spkv.parallel.chunks import chunk_slices
+from spkv.stages.data_survey import describe
+from spkv.stages.options import ParallelOptions, option, seed_option
+
+CHUNK_SECONDS = (120, 1800)
+# The audio's folder is named by its build key, so that lists never point to the audio of another run.
+AUDIO_FOLDERS = "simulated-" + "[0-9a-f]" * 32
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(ParallelOptions):
+    through: tuple[Literal["telephone", "electret", "carbon", "room"], ...] = option(
+        ("telephone",), "The kind of channel. May be repeated."
+    )
+    copies: int = option(1, "Copies of each utterance.", low=1, high=100)
+    suffix: str = option(
+        "sim", "A copy is named ID-SUFFIX, and numbered if there are several.", pattern=r"\S+", metavar="TEXT"
+    )
+    channel: str | None = option(
+        None, "Channel of the stereo files that name none.", pattern=CHANNEL_PATTERN, metavar="A|B|N|mix"
+    )
+    allow_pipes: bool = option(False, "Run the shell commands in wav.scp.", affects_result=False)
+    seed: int = seed_option()
+
+
+class Copy(NamedTuple):
+    id: str
+    through: str
+    file: str
+
+
+def run(data_dir: StrPath, output: StrPath, options: Options = Options()) -> None:
+    data = read_data_dir(data_dir)
+    refuse_input_as_output(output, [data_dir])
+    folder = Path(output).resolve()
+    for source in map(Path, {os.path.dirname(path) for path in data.files()}):
+        if source.resolve().parent == folder and source.resolve().match(AUDIO_FOLDERS):
+            raise SpkvError(
+                f"{source} holds the input's audio, and would be replaced. Choose another output."
+            )
+    key = digest_of("simulate-channel", __version__, options.recorded(), data.signature())
+    audio = folder / f"simulated-{key}"
+    copies = [_copies_of(name, row, options) for row, name in enumerate(data.items.ids.tolist())]
+    result = _simulated_data(data, copies, audio)
+    lists = data_dir_lists(result)
+    is_whole = not options.force and all(os.path.exists(each.source.path) for each in result.utterances)
+    if is_whole and is_folder_up_to_date(output, digest_of(lists)):
+        log.info("%s is up to date", output)
+        return
+    with workspace(folder, key) as work:
+        if not is_whole:
+            _simulate(data, copies, work / audio.name, options)
+        write_folder(output, lists, key=digest_of(lists))
+        if not is_whole:
+            for earlier in folder.glob(AUDIO_FOLDERS):
+                shutil.rmtree(earlier)
+            shutil.move(work / audio.name, audio)
+    log.info("wrote %s: %s", output, describe(result))
+
+
+def _copies_of(name: str, row: int, options: Options) -> list[Copy]:
+    first = np.random.default_rng([options.seed, *name.encode()]).integers(len(options.through))
+    return [
+        Copy(
+            f"{name}-{options.suffix}{number + 1 if options.copies > 1 else ''}",
+            options.through[(first + number) % len(options.through)],
+            f"{row}-{number + 1}.wav",
+        )
+        for number in range(options.copies)
+    ]
+
+
+def _simulated_data(data: DataDir, copies: list[list[Copy]], audio: Path) -> DataDir:
+    """A copy keeps its original's labels, `recording` too, so that cohorts and trials can keep them apart."""
+    labels = {
+        name: {copy.id: value for value, group in zip(values.tolist(), copies, strict=True) for copy in group}
+        for name, values in data.items.labels.items()
+    }
+    everyone = [copy for group in copies for copy in group]
+    labels["simulated"] = {copy.id: copy.through for copy in everyone}
+    labels["medium"] = {copy.id: CHANNELS[copy.through].medium for copy in everyone}
+    labels["handset"] = {copy.id: CHANNELS[copy.through].handset for copy in everyone}
+    utterances = [Utterance(copy.id, Source(str(audio / copy.file))) for copy in everyone]
+    return data_dir_of(utterances, labels, data.items.source)
+
+
+def _simulate(data: DataDir, copies: list[list[Copy]], folder: Path, options: Options) -> None:
+    folder.mkdir(exist_ok=True)
+    files, seconds = data.by_file(np.arange(len(copies)))
+    parts = (np.concatenate(files[part]) for part in chunk_slices(seconds * options.copies, *CHUNK_SECONDS))
+    chunks = [[(data.utterances[row], copies[row]) for row in rows] for rows in parts]
+    with options.runner(folder.parent) as runner:
+        results = runner.map(partial(_write_copies, folder, options), chunks, "simulating")
+        problems = [problem for result in results for problem in result]
+    if problems:
+        raise SpkvError(listing(f"{len(problems)} of the utterances cannot be used", problems, 1000))
+
+
+def _write_copies(folder: Path, options: Options, chunk: list[tuple[Utterance, list[Copy]]]) -> list[str]:
+    """Writes those that an interrupted run has not, and returns the problems."""
+    chunk = [(utterance, copies) for utterance, copies in chunk if not (folder / copies[-1].file).exists()]
+    audio = read_utterances([utterance for utterance, _ in chunk], RATE, options.channel, options.allow_pipes)
+    problems = []
+    for (utterance, copies), speech in zip(chunk, audio, strict=True):
+        if isinstance(speech, SpkvError):
+            problems.append(f"{utterance.id}: {speech}")
+            continue
+        for copy in copies:
+            channel, rng = CHANNELS[copy.through], np.random.default_rng([options.seed, *copy.id.encode()])
+            mu_law = channel.medium == "telephone"
+            write_wav(folder / copy.file, channel.apply(speech, rng), RATE, mu_law, scratch=folder.parent)
+    return problems
