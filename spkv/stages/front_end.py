@@ -71,7 +71,8 @@ class FrontEnd:
     @classmethod
     def from_record(cls, recorded: Mapping[str, Any]) -> "FrontEnd":
         """The front end that an `extract-feats` run with these recorded options used."""
-        return cls(FrontEndOptions(**{spec.name: recorded[spec.name] for spec in fields(FrontEndOptions)}))
+        names = recorded.keys() & {spec.name for spec in fields(FrontEndOptions)}  # newer ones keep defaults
+        return cls(FrontEndOptions(**{name: recorded[name] for name in names}))
 
     def __call__(self, samples: Float32) -> Float32:
         options = self.options
