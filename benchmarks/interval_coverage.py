@@ -4,10 +4,11 @@ Usage: python benchmarks/interval_coverage.py [RUNS]
 """
 
 import sys
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import brentq
+from scipy.special import ndtr, ndtri
 
 from spkv.core.arrays import Float64
 from spkv.core.evaluation.bootstrap import SpeakerPairs, bootstrap
@@ -19,7 +20,12 @@ DRAWS = 200
 
 
 class Design(NamedTuple):
-    """`effect` is the share of the variance that speakers cause; `impostors`, of non-targets kept."""
+    """A population and a list of trials.
+
+    eer: that of ordinary speakers. effect: the share of the variance that speakers cause.
+    impostors: the share of the non-target trials that are kept.
+    goats: by how many deviations a tenth of the speakers match themselves worse.
+    """
 
     speakers: int
     models: int
@@ -27,6 +33,19 @@ class Design(NamedTuple):
     eer: float
     effect: float
     impostors: float = 1.0
+    goats: float = 0.0
+
+    @property
+    def separation(self) -> float:
+        return -2 * ndtri(self.eer)
+
+    @property
+    def true_eer(self) -> float:
+        def gap(threshold: float) -> float:
+            misses = ndtr(threshold - self.separation + np.array([0, self.goats])) @ [0.9, 0.1]
+            return misses - ndtr(-threshold)
+
+        return ndtr(-brentq(gap, -9, 9))
 
 
 DESIGNS = [
@@ -34,26 +53,30 @@ DESIGNS = [
     Design(20, 2, 7, 0.10, 0.5),
     Design(40, 2, 7, 0.04, 0.5),
     Design(40, 2, 7, 0.015, 0.5),
+    Design(40, 2, 7, 0.01, 0.3, goats=2.5),
+    Design(40, 1, 4, 0.03, 0.3),
     Design(40, 1, 8, 0.05, 0.0),
     Design(100, 2, 5, 0.05, 0.3, impostors=0.01),
 ]
 
 
 def simulate(design: Design, random: np.random.Generator) -> tuple[Float64, SpeakerPairs]:
-    """Both classes are normal with unit variance over all speakers, so the true EER is known."""
+    means, speakers = _trials(design, random)
+    return means + _noise(design, speakers, random), speakers
+
+
+def _trials(design: Design, random: np.random.Generator) -> tuple[Float64, SpeakerPairs]:
+    """Each trial's expected score, and its speakers."""
     owners = (np.repeat(np.arange(design.speakers), each) for each in (design.models, design.tests))
     model, test = (each.ravel() for each in np.meshgrid(*owners))
     kept = (model == test) | (random.random(len(model)) < design.impostors)
     speakers = SpeakerPairs.of(model[kept], test[kept], (model == test)[kept])
-    return _means(design, speakers) + _noise(design, speakers, random), speakers
-
-
-def _means(design: Design, speakers: SpeakerPairs) -> Float64:
-    return -2 * NormalDist().inv_cdf(design.eer) * speakers.is_target
+    separations = design.separation - design.goats * (random.random(design.speakers) < 0.1)
+    return separations[speakers.model] * speakers.is_target, speakers
 
 
 def _noise(design: Design, speakers: SpeakerPairs, random: np.random.Generator) -> Float64:
-    """Some speakers match themselves badly, some match everyone well, and some pairs sound alike."""
+    """Unit normal noise. Some speakers match themselves badly or everyone well, and some pairs are alike."""
     model, test = speakers.model, speakers.test
     own, general = random.normal(size=(2, design.speakers))
     alike = random.normal(size=(design.speakers, design.speakers))
@@ -80,19 +103,21 @@ def measure(design: Design, runs: int) -> list[str]:
     random = np.random.default_rng(2024)
     estimates, intervals, p_values = [], [], []
     for run in range(runs):
-        scores, speakers = simulate(design, random)
+        means, speakers = _trials(design, random)
+        scores = means + _noise(design, speakers, random)
         resampled = bootstrap(scores, speakers, PRESETS["sre06"], DRAWS, run)
         estimates.append(resampled.estimates[0])
         percentiles = np.quantile(resampled.draws[:, 0], [0.025, 0.975])
         by_trial = trial_interval(Detection.of(scores, speakers.is_target), random)
         intervals.append([resampled.intervals()[0], percentiles, by_trial])
         # A second system, exactly as good, whose scores correlate with the first one's by 0.8.
-        rival = 0.8 * scores + 0.2 * _means(design, speakers) + 0.6 * _noise(design, speakers, random)
+        rival = 0.8 * scores + 0.2 * means + 0.6 * _noise(design, speakers, random)
         p_values.append(bootstrap(rival, speakers, PRESETS["sre06"], DRAWS, run).minus(resampled)[2][0])
     low, high = np.array(intervals).T
-    covered = ((low <= design.eer) & (design.eer <= high)).mean(axis=1)
+    covered = ((low <= design.true_eer) & (design.true_eer <= high)).mean(axis=1)
     width = (high - low)[0].mean() / np.ptp(np.quantile(estimates, [0.025, 0.975]))
-    sizes = [str(design.speakers), str(len(scores)), f"{design.eer:.1%}", f"{design.effect:.0%}"]
+    effect = f"{design.effect:.0%}" + ", goats" * bool(design.goats)
+    sizes = [str(design.speakers), str(len(scores)), f"{design.true_eer:.1%}", effect]
     shares = [f"{share:.1%}" for share in (*covered, np.mean(np.array(p_values) < 0.05))]
     return [*sizes, shares[0], f"{width:.2f}", *shares[1:]]
 

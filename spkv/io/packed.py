@@ -14,9 +14,8 @@ class Part(Archive):
     def __init__(self, packed: Archive, digest: str) -> None:
         self._packed, self._group = packed, part_group(digest)
         entry = next(entry for entry in packed.record.lineage if entry["digest"] == digest)
-        self.record = Record(
-            **{name: value for name, value in entry.items() if name not in ("file", "digest")}
-        )
+        own = {name: value for name, value in entry.items() if name not in ("file", "digest")}
+        self.record = Record(**own, lineage=packed.record.lineage)
         self.path, self.digest, self.kind = packed.path / entry["file"], digest, self.record.kind
 
     def __contains__(self, name: str) -> bool:

@@ -97,5 +97,5 @@ def legend_under(axes: Axes, entries: Sequence[tuple[dict[str, Any], str]], colu
 
 def encoded(figure: Figure, file_format: str, dpi: int = 200) -> bytes:
     output = io.BytesIO()
-    figure.savefig(output, format=file_format, dpi=dpi, metadata=METADATA[file_format])
+    figure.savefig(output, format=file_format, dpi=dpi, metadata=METADATA[file_format], bbox_inches="tight")
     return output.getvalue()

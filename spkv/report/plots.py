@@ -1,6 +1,7 @@
 """DET curves, score histograms, Tippett plots and normalised Bayes errors."""
 
 import math
+import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, cast
 
@@ -23,17 +24,28 @@ Legend = list[tuple[dict[str, Any], str]]
 RULE_OF_30 = 30
 DET_TICKS = np.array([0.0001, 0.001, 0.01, 0.1, 0.5, 1, 2, 5, 10, 20, 40, 60, 80, 90, 95, 99]) / 100
 CLASS_COLOURS = {"non-target": COLOURS[1], "target": COLOURS[0]}
+TITLE_WIDTH = 70
 KEY_LINES = 2  # of a legend, that explain marks and not systems
 DASHED_GUIDE: dict[str, Any] = GUIDE | {"linestyle": "--"}
 
 
 def plot(
-    kind: str, conditions: Mapping[str, Systems], costs: Costs, file_formats: Sequence[str], dpi: int = 200
+    kind: str,
+    conditions: Mapping[str, Systems],
+    costs: Costs,
+    file_formats: Sequence[str],
+    title: str | None = None,
 ) -> list[bytes]:
-    """One figure in each format, with a panel for each condition. A system looks the same in every panel."""
+    """One figure in each format, with a panel for each condition. A system looks the same in every panel.
+
+    title: for a single panel, in place of the condition's name.
+    """
     with figures.styled():
         figure = _histograms(conditions) if kind == "histogram" else _curves(_PANELS[kind], conditions, costs)
-        return [figures.encoded(figure, file_format, dpi) for file_format in file_formats]
+        if title and len(figure.axes) == 1:
+            lines = [line for each in title.splitlines() for line in textwrap.wrap(each, TITLE_WIDTH)]
+            figure.axes[0].set_title("\n".join(lines), fontsize=9)
+        return [figures.encoded(figure, file_format) for file_format in file_formats]
 
 
 def _curves(

@@ -1,15 +1,13 @@
 """Which of a packed system's backgrounds and cohorts serve a trial."""
 
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
 from spkv.core.arrays import Float64
-from spkv.core.scoring.score_set import ScoreSet
 from spkv.errors import SpkvError, did_you_mean
 from spkv.io.data_lists import GENDERS
-from spkv.stages.replay import BranchReplay
+from spkv.stages.branch_replay import BranchReplay
 
 # The label by which each normalisation picks its cohort.
 HANDSET_LABELS = {"hz": "test_handset", "ht": "handset"}
@@ -45,23 +43,8 @@ def choose_branch(
     names = {name for each in branches for name in each.served}
     needed = {name for name in names if len({tuple(each.served.get(name, [])) for each in branches}) > 1}
     needed |= {HANDSET_LABELS[m] for each in branches for m in each.branch.methods if m in HANDSET_LABELS}
+    if any(each.branch.scoring.stage == "score-svm" for each in branches):
+        needed |= names & {"gender"}  # it picks the SVM's impostors
     for name in sorted(needed - labels.keys()):
         raise SpkvError(f"The system {system} depends on a label. Give --label {choices(name)}.")
     return min(branches, key=lambda each: np.abs(np.log(frames_by(each) / each.median_frames)).sum())
-
-
-def guess_gender(branches: Sequence[BranchReplay], scores: Sequence[ScoreSet]) -> str | None:
-    """Where cohorts are matched by gender: the one whose cohort scores highest against the enrolment.
-
-    With only a T cohort, it is that of the test.
-    """
-    votes: dict[str, float] = defaultdict(float)
-    for branch, each in zip(branches, scores, strict=True):
-        cohort, block = (each.z_cohort, each.z_scores) if each.z_cohort else (each.t_cohort, each.t_scores)
-        if cohort is None or block is None or not block.std():
-            continue
-        standard = (block.ravel() - block.mean()) / block.std()
-        for gender in branch.served.get("gender", []):
-            if (rows := cohort.label_or_blank("gender") == gender).any():
-                votes[gender] += standard[rows].mean()
-    return max(votes, key=votes.__getitem__, default=None)

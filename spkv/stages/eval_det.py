@@ -102,8 +102,7 @@ def run(key: StrPath, scores: Sequence[StrPath], options: Options = Options()) -
             model, test = (side.codes[rows] for side in speakers)
             resampling = Resampling(model, test, is_target, options.costs, options.bootstrap, options.seed)
             extras = resampling.fields({name: values[name] for name in detections}, options.baseline)
-            if len(extras) < len(detections):
-                log.warning("%s: no intervals, which need targets of %d speakers", condition, FEWEST_SPEAKERS)
+            _report_gaps(condition, list(detections), extras, options.baseline)
         for name, detection in detections.items():
             targets, trials = len(detection.targets), len(detection.targets) + len(detection.nontargets)
             counts = {"trials": trials, "targets": targets, "missing": len(is_target) - trials}
@@ -130,6 +129,17 @@ def _detections(condition: str, systems: Mapping[str, Float64], is_target: Bools
             lacking = "non-target" if len(detection.targets) else "target"
             log.warning("%s, %s: left out, since it has no %s trials", name, condition, lacking)
     return detections
+
+
+def _report_gaps(condition: str, systems: list[str], extras: Mapping[str, Any], baseline: str | None) -> None:
+    cause = f"it takes target trials of {FEWEST_SPEAKERS} speakers"
+    for name in systems:
+        if name not in extras:
+            log.warning("%s, %s: no intervals, since %s", name, condition, cause)
+        elif baseline not in (None, name) and "baseline" not in extras[name]:
+            log.warning(
+                "%s, %s: no paired test, since %s in common with %s", name, condition, cause, baseline
+            )
 
 
 def _write_files(

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import PurePath
+from typing import NamedTuple
 
 from spkv.errors import SpkvError
 from spkv.stages.lineage import Node
@@ -11,7 +12,7 @@ from spkv.stages.replay_steps import SCORERS, STEPS
 
 @dataclass(frozen=True, eq=False)
 class Branch:
-    """One way from audio to a score. A system has several if it pools, say, one for each gender."""
+    """One way from audio to a score. A member has several if it pools, say, one for each gender."""
 
     scoring: Node
     normalizations: tuple[Node, ...]
@@ -65,43 +66,64 @@ def split_inputs(node: Node) -> tuple[Node, list[Node]]:
     return side, [each for at, each in enumerate(node.inputs) if each and at != position]
 
 
+class Member(NamedTuple):
+    """A system is the weighted sum of its members. It has more than one if `fuse-scores` made it."""
+
+    weight: float
+    branches: list[Branch]
+
+
 @dataclass(frozen=True, eq=False)
 class Plan:
     calibration: Node | None
-    systems: dict[str, list[Branch]]
+    systems: dict[str, list[Member]]
 
     @classmethod
     def of(cls, root: Node) -> "Plan":
-        calibration: Node | None = None
-        scores: tuple[Node | None, ...] = (root,)
+        calibration, scores = None, [root]
         if root.kind == "calibration":
-            calibration, scores = root, root.inputs
+            calibration, scores = root, _archives(root)
         elif root.stage == "apply-calibration":
-            calibration, scores = root.inputs[0], root.inputs[1:]
-        if None in scores:
-            raise SpkvError(
-                f"{root.file} was made from scores in text, which do not say how to compute more."
-            )
-        stems = [PurePath(node.file).stem for node in scores if node]
+            calibration, *scores = _archives(root)
+        stems = [PurePath(node.file).stem for node in scores]
         names = [stem if stems.count(stem) == 1 else f"{stem}#{i}" for i, stem in enumerate(stems, 1)]
-        return cls(
-            calibration,
-            {name: _branches(node) for name, node in zip(names, filter(None, scores), strict=True)},
-        )
+        return cls(calibration, dict(zip(names, map(_members, scores), strict=True)))
 
     @property
     def branches(self) -> list[Branch]:
-        return [branch for branches in self.systems.values() for branch in branches]
+        return [branch for members in self.systems.values() for each in members for branch in each.branches]
 
 
-def _branches(node: Node) -> list[Branch]:
-    if node.stage == "pool-scores":
-        return [branch for part in node.given for branch in _branches(part)]
+def _members(node: Node) -> list[Member]:
+    if node.stage in SCORERS:
+        return [Member(1.0, [Branch(node, ())])]
     if node.stage == "normalize":
-        return [Branch(each.scoring, (*each.normalizations, node)) for each in _branches(node.given[0])]
-    if node.stage not in SCORERS:
-        raise _cannot_repeat(node)
-    return [Branch(node, ())]
+        return [
+            Member(weight, [Branch(each.scoring, (*each.normalizations, node)) for each in branches])
+            for weight, branches in _members(node.given[0])
+        ]
+    if node.stage == "fuse-scores":
+        weights = node.options["weight"] or [1] * len(node.inputs)
+        return [
+            Member(member.weight * weight / sum(weights), member.branches)
+            for part, weight in zip(_archives(node), weights, strict=True)
+            for member in _members(part)
+        ]
+    if node.stage == "pool-scores":
+        parts = [_members(part) for part in node.given]
+        if len({tuple(member.weight for member in members) for members in parts}) > 1:
+            raise SpkvError(f"{node.file} pools fusions with different weights, which cannot be packed.")
+        return [
+            Member(alike[0].weight, [branch for member in alike for branch in member.branches])
+            for alike in zip(*parts, strict=True)
+        ]
+    raise _cannot_repeat(node)
+
+
+def _archives(node: Node) -> list[Node]:
+    if None in node.inputs:
+        raise SpkvError(f"{node.file} was made from scores in text, which do not say how to compute more.")
+    return node.given
 
 
 def _cannot_repeat(node: Node) -> SpkvError:

@@ -17,9 +17,10 @@ from spkv.io.archive import Archive
 from spkv.io.atomic import StrPath
 from spkv.io.audio import read_audio
 from spkv.io.calibration import read_calibration
-from spkv.stages.branch_choice import checked_labels, choose_branch, guess_gender
+from spkv.stages.branch_choice import checked_labels, choose_branch
+from spkv.stages.branch_replay import BranchReplay
 from spkv.stages.lineage import lineage_of
-from spkv.stages.replay import BranchReplay, Replay, Side
+from spkv.stages.replay import Replay, Side
 from spkv.stages.system_plan import Plan
 
 MIN_SPEECH_SECONDS = 1.0
@@ -49,10 +50,11 @@ class Verifier:
     def __init__(self, system: StrPath) -> None:
         packed = Archive(system, "system")
         plan, self._replay = Plan.of(lineage_of(packed).given[0]), Replay(packed)
-        self._systems = {
-            name: [BranchReplay(self._replay, branch) for branch in branches]
-            for name, branches in plan.systems.items()
-        }
+        self._members = [
+            (name, weight, [BranchReplay(self._replay, branch) for branch in branches])
+            for name, members in plan.systems.items()
+            for weight, branches in members
+        ]
         self._no_ratio = packed.read("no_ratio").tolist()
         usable = plan.calibration and not self._no_ratio
         self._calibration = (
@@ -74,19 +76,17 @@ class Verifier:
         enroll = [enroll] if isinstance(enroll, str | os.PathLike) else enroll
         if not enroll or len({os.path.realpath(path) for path in enroll}) < len(enroll):
             raise SpkvError("Enrolment needs one or more recordings, each given once.")
+        labels = checked_labels(labels or {}, [each for *_, branches in self._members for each in branches])
         sides = [
             Side(name, {os.fspath(path): cache(partial(read_audio, path, channel=channel)) for path in paths})
             for name, paths in ((model_id, enroll), ("test", [test]))
         ]
-        labels = checked_labels(
-            labels or {}, [each for branches in self._systems.values() for each in branches]
-        )
-        chosen, notes = {}, []
-        for name, branches in self._systems.items():
-            chosen[name] = choose_branch(
-                name, branches, labels, lambda branch: self._speech(branch, sides)[0]
-            )
-        frames, seconds_per_frame = self._speech(next(iter(chosen.values())), sides)
+        sides[0].gender = labels.get("gender", "")
+        chosen = [
+            choose_branch(name, branches, labels, lambda branch: self._speech(branch, sides)[0])
+            for name, _, branches in self._members
+        ]
+        frames, seconds_per_frame = self._speech(chosen[0], sides)
         seconds = frames * seconds_per_frame
         for side, amount in zip(sides, seconds, strict=True):
             if amount < min_speech:
@@ -94,13 +94,16 @@ class Verifier:
                     f"{', '.join(side.recordings)}: {amount:.2f} s of speech is too little. "
                     f"It takes at least {min_speech:g} s (--min-speech)."
                 )
-        raw = {name: branch.raw_scores(*sides) for name, branch in chosen.items()}
-        if "gender" not in labels and (gender := guess_gender(list(chosen.values()), list(raw.values()))):
+        notes = []
+        guesses = (branch.guess_gender(sides[0]) for branch in chosen)
+        if "gender" not in labels and (gender := next(filter(None, guesses), None)):
             labels["gender"] = gender
             notes.append(
                 f"Cohorts are matched to gender={gender}, going by the voice. --label gender=... sets it."
             )
-        scores = {name: branch.normalized(raw[name], sides[0], labels) for name, branch in chosen.items()}
+        scores: dict[str, float] = {}
+        for (name, weight, _), branch in zip(self._members, chosen, strict=True):
+            scores[name] = scores.get(name, 0) + weight * branch.score(sides[0], sides[1], labels)
         if not np.isfinite(list(scores.values())).all():
             raise SpkvError(f"{test}: its score is not finite.")
         known = (scores, float(seconds[0]), float(seconds[1]), labels, notes, point.threshold)

@@ -47,6 +47,9 @@ class Lab:
             "map-adapt --enroll enroll/ jfa.h5 stats.h5 models.h5",
             "map-adapt jfa.h5 world_stats.h5 t.h5",
             "score-ls --z-cohort world_stats.h5 --t-cohort t.h5 jfa.h5 models.h5 stats.h5 key/ ls.h5",
+            "train-ivector --rank 4 --iterations 2 ubm2.h5 world_stats.h5 extractor.h5",
+            "extract-ivectors extractor.h5 world_stats.h5 world_vectors.h5",
+            "extract-ivectors extractor.h5 stats.h5 vectors.h5",
             "train-calibration --durations key/ llr_zt.h5 ls.h5 fusion.h5",
             "apply-calibration fusion.h5 llr_zt.h5 ls.h5 fused.h5",
             "pack fusion.h5 system.h5",
@@ -86,7 +89,6 @@ def close(value):
     return pytest.approx(value, abs=1e-4, rel=1e-4)
 
 
-COHORTS = "--z-cohort world_stats.h5 --t-cohort t.h5"
 SYSTEMS = {
     **{f"llr_{m}": [f"normalize --method {m} llr.h5"] for m in ("z", "t", "hz", "ht", "s")},
     "llr_d": ["normalize --method d --kl kl.h5 llr.h5"],
@@ -94,6 +96,24 @@ SYSTEMS = {
     "ls_as": ["normalize --method as --top 4 ls.h5"],
     "ls_pooled": ["pool-scores ls.h5"],
     "ss": ["score-ss --length-norm jfa.h5 models.h5 stats.h5 key/"],
+    "kernel": ["score-kernel --kernel gaussian jfa.h5 models.h5 stats.h5 key/"],
+    **{
+        f"svm_{kernel}": [
+            f"train-svm --kernel {kernel} jfa.h5 models.h5 world_stats.h5 svms.h5",
+            f"train-svm --kernel {kernel} jfa.h5 t.h5 world_stats.h5 svms_t.h5",
+            "score-svm --z-cohort world_stats.h5 --t-cohort svms_t.h5 jfa.h5 svms.h5 stats.h5 key/ raw.h5",
+            "normalize --method zt raw.h5",
+        ]
+        for kernel in ("kl", "gaussian")
+    },
+    "fixed_fusion": ["fuse-scores --weight 1 --weight 3 llr_zt.h5 ls.h5"],
+    "cosine": ["score-cosine --enroll enroll/ vectors.h5 vectors.h5 key/"],
+    "plda_s": [
+        "train-plda world_vectors.h5 plda.h5",
+        "score-plda --enroll enroll/ --z-cohort world_vectors.h5 --t-cohort world_vectors.h5 "
+        "plda.h5 vectors.h5 vectors.h5 key/ raw.h5",
+        "normalize --method s raw.h5",
+    ],
     "ss_of_models": [
         "map-adapt --per-utterance jfa.h5 stats.h5 tests.h5",
         "score-ss --approximate --z-cohort t.h5 jfa.h5 models.h5 tests.h5 key/ raw.h5",

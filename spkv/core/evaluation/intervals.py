@@ -29,16 +29,14 @@ class Resampled:
     costs: Costs
 
     def intervals(self) -> Float64:
-        """The interval of each metric, (metrics, 2): on a log scale, with the draws' bias removed."""
+        """The interval of each metric, (metrics, 2): symmetric in the log of the metric plus one error."""
         cost = fmean(point.default_cost for point in self.costs)
         one_error = np.array([1, cost, 1, cost, 1, 1, 1]) / self.rarer_trials
         chance = np.array([0.5, cost, 1, np.inf, np.inf, np.inf, 1])
-        logs = np.log(self.draws + one_error)
-        centres = 2 * np.log(self.estimates + one_error) - logs.mean(axis=0)
-        margins = self._standard_errors(logs) * self._critical_value()
-        low, high = np.exp([centres - margins, centres + margins]) - one_error
-        # With no errors every draw agrees, yet up to three could be expected (the rule of three).
-        high = np.maximum(high, np.maximum(self.estimates, 3 * one_error))
+        margins = self._standard_errors(np.log(self.draws + one_error)) * self._critical_value()
+        low, high = (self.estimates + one_error) * np.exp([-margins, margins]) - one_error
+        # Errors come whole, so half of one is added. With none, up to three could be expected.
+        high = np.maximum(high + one_error / 2, 3 * one_error)
         return np.column_stack([low.clip(0, self.estimates), np.minimum(high, chance)])
 
     def minus(self, other: "Resampled") -> tuple[Float64, Float64, Float64]:
