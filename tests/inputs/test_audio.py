@@ -92,6 +92,15 @@ def test_phone_recordings(tmp_path, monkeypatch, name, codec, rate, options):
         read_audio(path, 8000)
 
 
+def test_an_mp3_of_variable_rate_with_no_length_tag_is_read_in_full(tmp_path):
+    samples = np.concatenate([np.random.default_rng(0).normal(0, 0.2, 16000), tone(16000, 9) / 50])
+    soundfile.write(
+        path := tmp_path / "a.mp3", samples, 16000, bitrate_mode="VARIABLE", compression_level=0.2
+    )
+    path.write_bytes(path.read_bytes().replace(b"Xing", bytes(4), 1))
+    assert len(read_audio(path, 8000)) == pytest.approx(80000, rel=0.02)
+
+
 def test_amr(tmp_path):
     frames = [b"\x3c" + np.random.default_rng(seed).bytes(31) for seed in range(50)]  # 20 ms at 12.2 kbit/s
     (tmp_path / "memo.amr").write_bytes(b"#!AMR\n" + b"".join(frames))

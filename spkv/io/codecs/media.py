@@ -19,7 +19,7 @@ def decode_with_pyav(data: bytes, earlier_fault: str) -> Sound:
         import av
     except ImportError as error:
         raise SpkvError(
-            f"{earlier_fault} Phone formats such as m4a and AMR need PyAV: pip install 'spkv[media]'."
+            f"{earlier_fault} PyAV reads more, such as m4a and AMR: pip install 'spkv[media]'."
         ) from error
     try:
         with av.open(

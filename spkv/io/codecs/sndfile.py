@@ -7,6 +7,7 @@ from spkv.errors import SpkvError
 from spkv.io.codecs.sound import Sound, check_claims, check_complete
 
 MALFORMED_FILE = 3  # SF_ERR_MALFORMED_FILE
+ID3V1_BYTES = 128
 OGG_END_OF_STREAM = 0x04
 UNKNOWN_LENGTH = (1 << 63) - 1
 # libsndfile reads a short file without complaint, but its log shows the size that it corrected.
@@ -25,7 +26,7 @@ def decode_with_sndfile(data: bytes) -> Sound:
     if data.startswith(b"OggS") and not _has_last_ogg_page(data):
         raise SpkvError("is truncated: its last Ogg page is missing.")
     try:
-        file = soundfile.SoundFile(io.BytesIO(data))
+        file = soundfile.SoundFile(stream := io.BytesIO(data))
     except soundfile.LibsndfileError as error:
         if error.code == MALFORMED_FILE:
             raise SpkvError(f"is truncated or damaged: {error.error_string}") from error
@@ -42,9 +43,10 @@ def decode_with_sndfile(data: bytes) -> Sound:
             )
         except soundfile.LibsndfileError as error:
             raise SpkvError(f"is truncated or damaged: {error.error_string}") from error
-        # An MP3 file states its length only if it starts with one of these tags.
-        if file.format != "MP3" or b"Xing" in data or b"Info" in data:
+        if file.format != "MP3" or _states_mp3_length(data):
             check_complete(file.frames, len(stored), "samples")
+        elif len(data) - stream.tell() > ID3V1_BYTES:  # libsndfile stops at the length that it guessed
+            raise UnknownFormatError("is an MP3 file that does not state its length.")
         return Sound(stored, file.samplerate)
 
 
@@ -55,3 +57,9 @@ def _has_last_ogg_page(data: bytes) -> bool:
         return False
     segments = data[page + 27 : page + 27 + header[26]]
     return bool(header[5] & OGG_END_OF_STREAM) and page + 27 + header[26] + sum(segments) <= len(data)
+
+
+def _states_mp3_length(data: bytes) -> bool:
+    """Whether the first frame, which follows any ID3 tag, is one that holds the length."""
+    tag = 10 + sum(byte << 7 * (3 - at) for at, byte in enumerate(data[6:10])) if data[:3] == b"ID3" else 0
+    return re.search(b"Xing|Info", data[tag : tag + 64]) is not None
