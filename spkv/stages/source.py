@@ -15,7 +15,7 @@ from spkv.parallel.chunks import chunk_slices
 INPUTS = ("features", "stats")
 # Chunks are measured in frames. A row of statistics or a supervector is about as much work as this many.
 FRAMES_PER_ROW = 800
-CHUNK_FRAMES = (25_000, 400_000)
+CHUNK_FRAMES = (25_000, 160_000)
 
 
 class Source:
