@@ -11,17 +11,22 @@ from typing import Any
 
 import numba
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba.core import cgutils, config, types
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, models, overload, register_model
 
 LANES = 16
+# Whether a register holds all the lanes. If not, a kernel can keep fewer values in registers.
+WIDE_REGISTERS = "+avx512f" in (
+    get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+)
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTS = ir.VectorType(ir.IntType(32), LANES)
 
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile on first use, free of the GIL, and cached on disk if any cache folder is writable."""
-    settings = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
+    settings = {"nogil": True, "forceinline": True, "error_model": "numpy", "fastmath": {"contract"}}
     try:
         return numba.njit(function, cache=True, **settings)
     except RuntimeError:

@@ -9,8 +9,8 @@ from spkv.core.arrays import Float32, Float64, Ints, aligned_zeros, round_up
 from spkv.core.gmm.mixture import Gmm
 
 BEAM = 9.0
-# A block's table of log-likelihoods has this many cells, so that it stays in the cache.
-BLOCK_CELLS = 1 << 18
+BLOCK_FRAMES = 720
+MOST_POSTERIORS = 1 << 20
 
 
 class Block(NamedTuple):
@@ -47,13 +47,15 @@ class Aligner:
         spread = self.means**2 * precisions + np.log(2 * np.pi * gmm.variances)
         constants = np.log(gmm.weights) - spread.sum(axis=1) / 2
         padded = round_up(count, kernels.WORD)
-        self._parameters = np.zeros((2 * size + 1, padded), np.float32)
-        self._parameters[0] = kernels.IMPOSSIBLE
-        self._parameters[:, :count] = np.vstack([constants, (self.means * precisions).T, -precisions.T / 2])
+        parameters = np.zeros((padded, 2 * size + 1))
+        parameters[:, 0] = kernels.IMPOSSIBLE
+        parameters[:count] = np.column_stack([constants, self.means * precisions, -precisions / 2])
+        self._panels = aligned_zeros(padded // kernels.PANEL, 2 * size + 1, kernels.PANEL)
+        self._panels[:] = parameters.reshape(-1, kernels.PANEL, 2 * size + 1).swapaxes(1, 2)
 
-        frames = max(BLOCK_CELLS // padded, 128)
+        frames = round_up(min(BLOCK_FRAMES, MOST_POSTERIORS // count), kernels.TABLE_FRAMES)
         self._expanded = aligned_zeros(frames, round_up(2 * size + 1, 16))
-        self._scores = aligned_zeros(frames, padded)
+        self._scores = aligned_zeros(kernels.TABLE_FRAMES, padded)
         self._starts = np.empty(frames + 1, np.int64)
         self._components = np.empty(frames * count, np.int32)
         self._posteriors = np.empty(frames * count + 16, np.float32)
@@ -67,14 +69,12 @@ class Aligner:
                 f"frames of {frames.shape[1]} values do not fit a mixture over {len(self.centre)}"
             )
         frames = np.ascontiguousarray(frames, np.float32)
-        for start in range(0, len(frames), len(self._scores)):
-            rows = frames[start : start + len(self._scores)]
-            expanded, scores = self._expanded[: len(rows)], self._scores[: len(rows)]
-            kernels.expand(rows, self.centre, self.scale, expanded)
-            np.matmul(expanded[:, : len(self._parameters)], self._parameters, out=scores)
-            block = Block(expanded, self._starts, self._components, self._posteriors, np.empty(len(rows)))
-            kernels.prune(scores, self.beam, self.top, *block[1:])
-            yield block
+        for start in range(0, len(frames), len(self._expanded)):
+            rows = frames[start : start + len(self._expanded)]
+            sparse = self._starts, self._components, self._posteriors, np.empty(len(rows))
+            kernels.expand(rows, self.centre, self.scale, self._expanded)
+            kernels.align(self._expanded, self._panels, self._scores, self.beam, self.top, *sparse)
+            yield Block(self._expanded[: len(rows)], *sparse)
 
     def log_likelihoods(self, frames: Float32) -> Float64:
         return np.concatenate([block.log_likelihoods for block in self.blocks(frames)])

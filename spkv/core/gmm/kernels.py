@@ -1,10 +1,13 @@
 """The compiled loops of frame alignment."""
 
+from typing import Any
+
 import numpy as np
 
 from spkv.core.arrays import Float32, Float64, Ints
 from spkv.core.simd import (
     LANES,
+    WIDE_REGISTERS,
     bits_above,
     exp,
     kernel,
@@ -20,6 +23,10 @@ from spkv.core.simd import (
 # The log-likelihood of the components that only pad a row.
 IMPOSSIBLE = -1e30
 WORD = 64
+# Log-likelihoods are summed in registers, for six frames and one panel of components at a time.
+PANEL = 2 * LANES if WIDE_REGISTERS else LANES
+# The table of log-likelihoods holds this many frames, so that it stays in the cache.
+TABLE_FRAMES = 48
 
 
 @kernel
@@ -35,7 +42,9 @@ def expand(frames: Float32, centre: Float32, scale: Float32, expanded: Float32) 
 
 
 @kernel
-def prune(
+def align(
+    expanded: Float32,
+    panels: Float32,
     scores: Float32,
     beam: float,
     top: int,
@@ -44,13 +53,16 @@ def prune(
     posteriors: Float32,
     log_likelihoods: Float64,
 ) -> None:
-    """Turn weighted log-likelihoods (frames, components) into sparse posteriors.
+    """Sparse posteriors, from the natural parameters `panels` (components / PANEL, 2F + 1, PANEL).
 
     A frame keeps the components within `beam` of its best, or exactly the `top` best if that is not 0.
+    `expanded` needs rows up to the next multiple of six, and `scores` is room for the table.
     """
     end = starts[0] = 0
-    for t in range(len(scores)):
-        start = end
+    for frame in range(len(log_likelihoods)):
+        start, t = end, frame % TABLE_FRAMES
+        if t == 0:
+            _fill_table(expanded[frame:], min(TABLE_FRAMES, len(log_likelihoods) - frame), panels, scores)
         best = _row_maximum(scores, t)
         end = _select(scores, t, best - beam, components, posteriors, start)
         width = beam
@@ -69,8 +81,47 @@ def prune(
         total = lane_sum(sums)
         for at in range(start, end, LANES):
             store(posteriors, (at,), load(posteriors, (at,)) * (1 / total))
-        log_likelihoods[t] = np.float64(best) + np.log(total)
-        starts[t + 1] = end
+        log_likelihoods[frame] = np.float64(best) + np.log(total)
+        starts[frame + 1] = end
+
+
+@kernel
+def _fill_table(expanded: Float32, frames: int, panels: Float32, scores: Float32) -> None:
+    """scores = expanded @ parameters. At this small size BLAS would spend a third of its time on copying."""
+    for panel in range(len(panels)):
+        for first in range(0, frames, 6):
+            x = expanded[first : first + 6]
+            a0 = a1 = a2 = a3 = a4 = a5 = b0 = b1 = b2 = b3 = b4 = b5 = splat(0)
+            for k in range(panels.shape[1]):
+                x0, x1, x2, x3, x4, x5 = x[0, k], x[1, k], x[2, k], x[3, k], x[4, k], x[5, k]
+                p = load(panels, (panel, k, 0))
+                a0, a1, a2, a3, a4, a5 = (
+                    a0 + p * x0,
+                    a1 + p * x1,
+                    a2 + p * x2,
+                    a3 + p * x3,
+                    a4 + p * x4,
+                    a5 + p * x5,
+                )
+                if PANEL > LANES:
+                    p = load(panels, (panel, k, LANES))
+                    b0, b1, b2, b3, b4, b5 = (
+                        b0 + p * x0,
+                        b1 + p * x1,
+                        b2 + p * x2,
+                        b3 + p * x3,
+                        b4 + p * x4,
+                        b5 + p * x5,
+                    )
+            _store_rows(scores, first, panel * PANEL, a0, a1, a2, a3, a4, a5)
+            if PANEL > LANES:
+                _store_rows(scores, first, panel * PANEL + LANES, b0, b1, b2, b3, b4, b5)
+
+
+@kernel
+def _store_rows(scores: Float32, row: int, column: int, *rows: Any) -> None:
+    for index in range(len(rows)):
+        store(scores, (row + index, column), rows[index])
 
 
 @kernel
