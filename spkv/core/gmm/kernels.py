@@ -91,37 +91,23 @@ def _fill_table(expanded: Float32, frames: int, panels: Float32, scores: Float32
     for panel in range(len(panels)):
         for first in range(0, frames, 6):
             x = expanded[first : first + 6]
-            a0 = a1 = a2 = a3 = a4 = a5 = b0 = b1 = b2 = b3 = b4 = b5 = splat(0)
+            left = right = (splat(0), splat(0), splat(0), splat(0), splat(0), splat(0))
             for k in range(panels.shape[1]):
-                x0, x1, x2, x3, x4, x5 = x[0, k], x[1, k], x[2, k], x[3, k], x[4, k], x[5, k]
-                p = load(panels, (panel, k, 0))
-                a0, a1, a2, a3, a4, a5 = (
-                    a0 + p * x0,
-                    a1 + p * x1,
-                    a2 + p * x2,
-                    a3 + p * x3,
-                    a4 + p * x4,
-                    a5 + p * x5,
-                )
+                column = x[0, k], x[1, k], x[2, k], x[3, k], x[4, k], x[5, k]
+                left = _add_products(left, load(panels, (panel, k, 0)), column)
                 if PANEL > LANES:
-                    p = load(panels, (panel, k, LANES))
-                    b0, b1, b2, b3, b4, b5 = (
-                        b0 + p * x0,
-                        b1 + p * x1,
-                        b2 + p * x2,
-                        b3 + p * x3,
-                        b4 + p * x4,
-                        b5 + p * x5,
-                    )
-            _store_rows(scores, first, panel * PANEL, a0, a1, a2, a3, a4, a5)
-            if PANEL > LANES:
-                _store_rows(scores, first, panel * PANEL + LANES, b0, b1, b2, b3, b4, b5)
+                    right = _add_products(right, load(panels, (panel, k, LANES)), column)
+            for t in range(6):
+                store(scores, (first + t, panel * PANEL), left[t])
+                if PANEL > LANES:
+                    store(scores, (first + t, panel * PANEL + LANES), right[t])
 
 
 @kernel
-def _store_rows(scores: Float32, row: int, column: int, *rows: Any) -> None:
-    for index in range(len(rows)):
-        store(scores, (row + index, column), rows[index])
+def _add_products(sums: Any, lanes: Any, numbers: Any) -> Any:
+    a, b, c, d, e, f = sums
+    u, v, w, x, y, z = numbers
+    return a + lanes * u, b + lanes * v, c + lanes * w, d + lanes * x, e + lanes * y, f + lanes * z
 
 
 @kernel
