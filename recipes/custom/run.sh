@@ -23,6 +23,7 @@ check_options() {
 }
 
 begin custom "$@"
+sizes=$exp/data/sizes.toml
 
 if stage 0 "Listen to the recordings, split the speakers and size the models"; then
   flags=(${stereo:+--stereo "$stereo"} ${spk2gender:+--spk2gender "$spk2gender"})
@@ -31,15 +32,12 @@ if stage 0 "Listen to the recordings, split the speakers and size the models"; t
   if $skip_bad; then flags+=(--skip-bad); fi
   spkv prepare-data --require-speech ${flags[@]+"${flags[@]}"} "$corpus" "$exp/corpus"
   helper "$recipes/custom/local/plan.py" "$exp/corpus" "$exp/data" "$seed"
-fi
-
-[[ -f $exp/data/sizes.toml ]] || die "$exp has no data yet. Start from --stage 0."
-presets=("$exp/data/sizes.toml")
-
-if stage 0 "Make the trials"; then
+  presets=("$sizes")
   spkv make-trials --seed "$seed" "$exp/data/eval" "$exp/trials"
   cp "$exp/trials/enroll" "$exp/trials/key" "$exp/data"
   about "GMM-UBM and JFA on your recordings" "$(cat "$exp/data/notes" "$exp/trials/notes")"
 fi
 
+[[ -f $sizes ]] || die "$exp has no data yet. Start from --stage 0."
+presets=("$sizes")
 baseline_stages

@@ -20,13 +20,22 @@ class UnknownFormatError(SpkvError):
     """Another decoder may know the format."""
 
 
+class _Stream(io.BytesIO):
+    def seek(self, offset: int, whence: int = 0) -> int:
+        """A damaged header can ask for any position, and an error here would only be printed."""
+        try:
+            return super().seek(offset, whence)
+        except (ValueError, OverflowError):
+            return -1
+
+
 def decode_with_sndfile(data: bytes) -> Sound:
     import soundfile
 
     if data.startswith(b"OggS") and not _has_last_ogg_page(data):
         raise SpkvError("is truncated: its last Ogg page is missing.")
     try:
-        file = soundfile.SoundFile(stream := io.BytesIO(data))
+        file = soundfile.SoundFile(stream := _Stream(data))
     except soundfile.LibsndfileError as error:
         if error.code == MALFORMED_FILE:
             raise SpkvError(f"is truncated or damaged: {error.error_string}") from error
