@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint
+.PHONY: install demo test lint docs
 
 install: .venv/installed
 
@@ -16,8 +16,11 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	find .ci/run recipes benchmarks -name peers -prune -o \( -name '*.sh' -o -name run \) -print0 \
+	find .ci/run recipes benchmarks -name .peers -prune -o \( -name '*.sh' -o -name run \) -print0 \
 		| xargs -0 $(BIN)/shellcheck --external-sources --source-path=SCRIPTDIR
+
+docs: .venv/installed
+	$(BIN)/python -m spkv.cli.reference > docs/commands.md
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

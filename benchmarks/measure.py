@@ -42,6 +42,12 @@ def environment(threads: int = 1) -> dict[str, str]:
     return kept | dict.fromkeys(THREAD_VARIABLES, str(threads))
 
 
+def restart_on_one_thread() -> None:
+    """Give this script the environment of a timed command. BLAS reads it only as it loads."""
+    if environment().items() - os.environ.items() or set(SLOW_BLAS_VARIABLES) & set(os.environ):
+        os.execve(sys.executable, sys.orig_argv, environment())
+
+
 def measure(
     *command: object, threads: int = 1, env: Mapping[str, str] | None = None, cwd: Path | None = None
 ) -> Cost:

@@ -1,4 +1,4 @@
-"""Installing the toolkits that spkv is timed against. Each is installed once, under benchmarks/peers."""
+"""Installing the toolkits that spkv is timed against. Each is installed once, under benchmarks/.peers."""
 
 import os
 import shutil
@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-PEERS = Path(__file__).parent / "peers"
+PEERS = Path(__file__).parent / ".peers"
 
 
 def kaldi() -> Path:
@@ -29,9 +29,7 @@ def sidekit() -> Path:
     if not (root / "installed").exists():
         subprocess.run([sys.executable, "-m", "venv", root], check=True)
         pip = [python, "-m", "pip", "install", "--quiet"]
-        subprocess.run(
-            [*pip, "numpy<1.24", "scipy<1.12", "h5py", "pandas<2.1", "six", "soundfile"], check=True
-        )
+        subprocess.run([*pip, "numpy<1.24", "scipy<1.12", "h5py", "pandas<2.1", "tqdm"], check=True)
         subprocess.run([*pip, "--no-deps", "SIDEKIT==1.4.3.2"], check=True)
         (root / "installed").touch()
     return python

@@ -4,7 +4,8 @@ import runpy
 
 from tests.support.commands import ROOT, spkv
 
-synthesize = runpy.run_path(str(ROOT / "recipes/demo/local/synthesize.py"))["synthesize"]
+VOICES = runpy.run_path(str(ROOT / "recipes/demo/local/synthesize.py"))
+synthesize = VOICES["synthesize"]
 
 
 def build_chain(folder):

@@ -1,0 +1,94 @@
+"""Every stage beside its fastest peer, at one and two threads. It prints the tables of docs/performance.md.
+
+It installs Kaldi (with micromamba or conda) and SIDEKIT under benchmarks/.peers, and needs LibriSpeech in
+SPKV_LIBRISPEECH and 15 GB in WORK. Finished rows are kept in rows.json there; delete it to measure again.
+"""
+
+import argparse
+import json
+import statistics
+import sys
+from contextlib import chdir
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from corpus import wav_corpus
+from measure import SPKV, hardware, measure
+from stage_rows import Stages
+
+FILE_SECONDS = 30
+
+
+def seconds(value: float) -> str:
+    return f"{1000 * value:.3g} ms" if value < 0.1 else f"{value:.3g} s"
+
+
+def stage_table(rows: dict[str, Any]) -> None:
+    print(
+        "| Stage | Peer | Peer | spkv | Ratio | Two threads, CPU | Two threads, wall | Target | Same result |"
+    )
+    print("|---|---|--:|--:|--:|--:|--:|--:|---|")
+    for by_threads in rows.values():
+        one, two = by_threads["1"], by_threads["2"]
+        ratios = [
+            row["theirs"][kind] / row["ours"][kind]
+            for row, kind in ((one, "cpu"), (two, "cpu"), (two, "wall"))
+        ]
+        times = [seconds(one[side]["cpu"]) for side in ("theirs", "ours")]
+        cells = [
+            one["stage"],
+            one["peer"],
+            *times,
+            *(f"{ratio:.1f}×" for ratio in ratios),
+            f"{one['target']}×",
+        ]
+        print(f"| {' | '.join(cells)} | {one['agreement']} |")
+
+
+def start_up_table(work: Path) -> None:
+    tiny = wav_corpus(work, 0.01, 3)
+    features = (*SPKV, "extract-feats", "--force", tiny, work / "tiny.h5")
+    commands = {
+        '`python -c "import click"`': (sys.executable, "-c", "import click"),
+        "`spkv --help`": (*SPKV, "--help"),
+        "A command without kernels (`info`)": (*SPKV, "info", work / "tiny.h5"),
+        "A command with kernels (`extract-feats` on 36 s)": features,
+    }
+    measure(*features)
+    print("\n| Start-up | CPU |\n|---|--:|")
+    for title, command in commands.items():
+        print(f"| {title} | {seconds(statistics.median(measure(*command).cpu for _ in range(9)))} |")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--hours", type=float, default=20)
+    parser.add_argument("work", type=Path)
+    arguments = parser.parse_args()
+    work = arguments.work.absolute()
+    data, folder = wav_corpus(work, arguments.hours, FILE_SECONDS), work / f"stages_{arguments.hours:g}h"
+    folder.mkdir(exist_ok=True)
+    saved = folder / "rows.json"
+    rows = json.loads(saved.read_text()) if saved.exists() else {}
+    with chdir(folder):
+        for threads in (1, 2):
+            for run in Stages(data, threads).rows():
+                if str(threads) not in rows.setdefault(run.__name__, {}):
+                    row = run()
+                    quiet = {
+                        side: replace(getattr(row, side), stdout="", stderr="") for side in ("theirs", "ours")
+                    }
+                    rows[run.__name__][str(threads)] = asdict(replace(row, **quiet))
+                    saved.write_text(json.dumps(rows, indent=1))
+                    print(
+                        f"{row.stage}, {threads} threads: {row.theirs.cpu / row.ours.cpu:.1f}×",
+                        file=sys.stderr,
+                    )
+    print(f"{hardware()}, {arguments.hours:g} h of audio\n")
+    stage_table(rows)
+    start_up_table(work)
+
+
+if __name__ == "__main__":
+    main()
