@@ -19,6 +19,7 @@ from spkv.core.arrays import Array
 from spkv.core.items import Items
 from spkv.errors import ResourceError, SpkvError
 from spkv.io.atomic import StrPath, atomic_path
+from spkv.io.blank_chunks import NO_BLANK_CHUNKS, blank_chunks, refuse_wiped
 from spkv.io.hdf5_output import Hdf5Output
 
 FORMAT_VERSION = 1
@@ -121,6 +122,7 @@ class Archive:
     def read(self, name: str, rows: slice = slice(None)) -> Array:
         with self._reading():
             values = self._dataset(name)[rows]
+            refuse_wiped(self._dataset(name), rows, values)
         return np.array([v.decode() for v in values.tolist()], str) if values.dtype.kind == "S" else values
 
     def blocks(self, name: str) -> Iterator[Array]:
@@ -199,10 +201,14 @@ class ArchiveWriter:
                 chunks=tuple(max(1, size) for size in chunks),
                 fletcher32=True,
             )
+            self._datasets[name].attrs[NO_BLANK_CHUNKS] = 1
         dataset = self._datasets[name]
         start = len(dataset)
         dataset.resize(start + len(rows), axis=0)
         dataset[start:] = rows
+        # Later rows may fill a chunk that is blank so far, in which case this errs on the side of no check.
+        if blank_chunks(rows, start, dataset.chunks[0]):
+            dataset.attrs.pop(NO_BLANK_CHUNKS, None)
 
 
 def _write_header(header: Mapping[str, Any], file: h5py.File) -> None:

@@ -46,7 +46,7 @@ class Batch:
     def submit(self, name: str) -> str:
         """The new job's id. dask-jobqueue's own submission would only log a refusal, or discard it."""
         command = shlex.split(self._example.submit_command)
-        result = self._run(command, self.script(name))
+        result = _run(command, self.script(name), self._folder)
         if result.returncode:
             raise self._settings.error(f"{command[0]} refused the job:\n{_words(result)}")
         try:
@@ -56,10 +56,12 @@ class Batch:
 
     def cancel(self, ids: Sequence[str]) -> None:
         if ids:  # it fails for a job that has ended already
-            self._run([*shlex.split(self._example.cancel_command), *ids])
+            _run([*shlex.split(self._example.cancel_command), *ids])
 
-    def status(self, job_id: str) -> str:
-        return _words(self._run([*self._status_command, job_id])) or f"job {job_id} has left the queue"
+    def status(self, job_id: str) -> str | None:
+        """The scheduler's own words, or None if it is plain from them that the job has gone."""
+        words = _words(_run([*self._status_command, job_id]))
+        return words if words and "Invalid job id" not in words else None
 
     def _job(self, name: str) -> Any:
         settings, options = self._settings, dict(self._settings.job_options)
@@ -85,20 +87,21 @@ class Batch:
             **options,
         )
 
-    def _run(self, command: list[str], script: str = "") -> subprocess.CompletedProcess[str]:
-        try:
-            return subprocess.run(
-                command,
-                input=script,
-                capture_output=True,
-                text=True,
-                errors="replace",
-                cwd=self._folder,
-                timeout=COMMAND_SECONDS,
-                start_new_session=True,  # out of Ctrl-C's reach, so that no job goes unrecorded
-            )
-        except (OSError, subprocess.TimeoutExpired) as error:
-            return subprocess.CompletedProcess(command, 1, "", str(error))
+
+def _run(command: list[str], script: str = "", cwd: Path | None = None) -> subprocess.CompletedProcess[str]:
+    try:
+        return subprocess.run(
+            command,
+            input=script,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            cwd=cwd,
+            timeout=COMMAND_SECONDS,
+            start_new_session=True,  # out of Ctrl-C's reach, so that no job goes unrecorded
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return subprocess.CompletedProcess(command, 1, "", str(error))
 
 
 def _words(result: subprocess.CompletedProcess[str]) -> str:

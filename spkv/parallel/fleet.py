@@ -15,7 +15,7 @@ from spkv.parallel.batch import ENDED, Batch
 from spkv.parallel.settings import ClusterSettings
 
 SECONDS_BETWEEN_CHECKS = 1
-FIRST_REPORT_SECONDS = 30
+FIRST_REPORT_SECONDS, LONGEST_SILENCE_SECONDS = 15.0, 600.0
 LOG_LINES = 15
 log = logging.getLogger(__name__)
 
@@ -112,15 +112,19 @@ class Fleet:
         )
 
     def _wait_in_queue(self, seconds: float) -> None:
-        if seconds > min(self._report_after, self._settings.start_timeout):
-            status = self._batch.status(list(self._jobs.values())[-1])
-            if seconds > self._settings.start_timeout:
-                raise self._settings.error(
-                    f"no worker started within start_timeout ({self._settings.start_timeout} s). "
-                    f"The scheduler says:\n{status}"
-                )
+        if seconds < min(self._report_after, self._settings.start_timeout):
+            return
+        name, job_id = list(self._jobs.items())[-1]
+        if (status := self._batch.status(job_id)) is None:
+            self._dismiss(name, "left the queue before its worker connected")
+        elif seconds >= self._settings.start_timeout:
+            raise self._settings.error(
+                f"no worker started within start_timeout ({self._settings.start_timeout} s). "
+                f"The scheduler says:\n{status}"
+            )
+        else:
             log.info("waiting for a worker: %s", status)
-            self._report_after *= 2
+            self._report_after = min(2 * seconds, seconds + LONGEST_SILENCE_SECONDS)
 
 
 def _is_log_of(file_name: str, job_number: str) -> bool:

@@ -50,6 +50,19 @@ def test_no_changed_byte_of_an_archive_changes_what_is_read(out, rng):
     assert refusals > (out / "x.h5").stat().st_size / 4 / 2
 
 
+def test_zeros_that_were_written_are_not_taken_for_damage(out):
+    sparse = np.zeros(100_000)
+    sparse[::5000] = 1
+    with write_archive(out / "x.h5", Record("scores")) as writer:
+        writer.put({"sparse": sparse, "zeros": np.zeros((50_000, 2)), "text": np.array(["", ""])})
+        for rows in (np.ones(20_000), np.zeros(50_000), np.ones(3)):
+            writer.append("gap", rows)
+    archive = Archive(out / "x.h5")
+    assert [archive.read(name).sum() for name in ("sparse", "zeros", "gap")] == [20, 0, 20_003]
+    assert archive.read("sparse", slice(16_000, 17_000)).tolist() == [0] * 1000
+    assert archive.read("text").tolist() == ["", ""]
+
+
 def test_a_changed_or_shortened_part_is_not_used(out, rng):
     write_snapshot(out / "part", ARRAYS)
     for name, values in read_snapshot(out / "part").items():
@@ -60,7 +73,7 @@ def test_a_changed_or_shortened_part_is_not_used(out, rng):
         assert read_snapshot(out / "part") is None
 
 
-@pytest.mark.parametrize("damage", ["cut short", "changed", "newer"])
+@pytest.mark.parametrize("damage", ["cut short", "changed", "wiped", "newer"])
 def test_a_bad_input_is_named_and_the_earlier_output_stays(damage, chain, out):
     feats, stats = shutil.copy(chain / "eval.h5", out), shutil.copy(chain / "cohort_stats.h5", out)
     middle = os.path.getsize(feats) // 2
@@ -69,6 +82,11 @@ def test_a_bad_input_is_named_and_the_earlier_output_stays(damage, chain, out):
     elif damage == "changed":
         with open(feats, "rb+") as file:
             os.pwrite(file.fileno(), b"noise", middle)
+    elif damage == "wiped":  # checksum and all, which HDF5 itself accepts
+        with h5py.File(feats) as file:
+            chunk = file["features"].id.get_chunk_info(3)
+        with open(feats, "rb+") as file:
+            os.pwrite(file.fileno(), bytes(chunk.size), chunk.byte_offset)
     else:
         with h5py.File(feats, "r+") as file:
             file.attrs["format_version"] = 99

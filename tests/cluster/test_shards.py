@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from spkv.io.archive import Archive
+from spkv.parallel.chunks import MOST_BUNDLES, bundled
 from spkv.parallel.runner import CORE_COUNT_VARIABLES, default_jobs
 from tests.support.commands import refused, spkv
 from tests.support.processes import hidden_files
@@ -14,6 +15,8 @@ STAGES = [
     "extract-feats background",
     "acc-stats ubm.h5 background.h5",
     "map-adapt jfa.h5 background_stats.h5",
+    "cut-feats --frames 100 background.h5",
+    "train-svm ubm.h5 ubm_cohort.h5 background_stats.h5",
     "kl-mc --samples 200 ubm.h5 ubm_cohort.h5",
     f"score-llr {COHORTS} ubm.h5 ubm_models.h5 eval.h5 key",
     "score-ss --z-cohort background_stats.h5 --t-cohort jfa_cohort.h5 jfa.h5 jfa_models.h5 eval.h5 key",
@@ -124,3 +127,10 @@ def test_threads_follow_the_cores_of_the_job(variable, monkeypatch):
     for granted, expected in [("3", 3), ("24", 24), ("128", 64)]:
         monkeypatch.setenv(variable, granted)
         assert default_jobs() == expected
+
+
+@pytest.mark.parametrize("count", [1, 1000, 1001, 83_001])
+def test_bundles_are_few_and_keep_every_chunk_in_order(count):
+    bundles = bundled(list(range(count)))
+    assert min(count, MOST_BUNDLES // 2) <= len(bundles) <= MOST_BUNDLES
+    assert [chunk for bundle in bundles for chunk in bundle] == list(range(count))
