@@ -1,12 +1,16 @@
 #!/usr/bin/env bash
 # A whole experiment on your own recordings, laid out as speaker/file or speaker/session/file.
 # Some speakers are evaluated and the others train the models, whose sizes follow the amount of speech.
+# The papers' systems stand beside `best`, a fusion that should suit any corpus, and `calibrated`, which also
+# weighs the front ends that suit only some, and is packed for `spkv verify`.
 
 # shellcheck disable=SC2034,SC2154 # `option` sets variables, and the shared scripts read others
 # shellcheck source=../lib.sh
 source "$(dirname -- "${BASH_SOURCE[0]}")/../lib.sh"
 # shellcheck source=../systems/baseline.sh
 source "$recipes/systems/baseline.sh"
+# shellcheck source=../systems/best.sh
+source "$recipes/systems/best.sh"
 
 option corpus "" "The folder of recordings. Formats and rates may be mixed."
 option stereo "" "What to take from files whose channels differ: A, B or mix."
@@ -35,9 +39,21 @@ if stage 0 "Listen to the recordings, split the speakers and size the models"; t
   presets=("$sizes")
   spkv make-trials --seed "$seed" "$exp/data/eval" "$exp/trials"
   cp "$exp/trials/enroll" "$exp/trials/key" "$exp/data"
-  about "GMM-UBM and JFA on your recordings" "$(cat "$exp/data/notes" "$exp/trials/notes")"
+  about "Speaker verification on your recordings" "$(cat "$exp/data/notes" "$exp/trials/notes")"
 fi
 
 [[ -f $sizes ]] || die "$exp has no data yet. Start from --stage 0."
 presets=("$sizes")
-baseline_stages
+baseline_systems
+
+presets=("$conf/best.toml" "$exp/data/members.toml") t_set=cohort
+
+if stage 5 "The best system: Linear Scoring with S-norm on several front ends"; then
+  for member in mel linear warped raw; do best_member "$member"; done
+  fuse_members best mel linear warped
+fi
+
+if stage 6 "Weigh it against the long-term spectrum and the telephone band; pack and evaluate"; then
+  deploy "$trials" best raw ls_zt
+  evaluate "$trials"
+fi

@@ -9,7 +9,8 @@ source "$recipes/systems/jfa.sh"
 # shellcheck source=deploy.sh
 source "$recipes/systems/deploy.sh"
 
-baseline_stages() {
+# baseline_systems: stages 1 to 4 alone
+baseline_systems() {
   local set
   ubm_feats=$exp/feats/background.h5 jfa_feats=$exp/feats/background.h5
   z_feats=$exp/feats/cohort.h5 t_feats=$exp/feats/cohort.h5
@@ -34,7 +35,10 @@ baseline_stages() {
     train_factors "$exp/models" ${eigenvoices:+--eigenvoices "$eigenvoices"}
     jfa_system "$exp/models"
   fi
+}
 
+baseline_stages() {
+  baseline_systems
   if stage 5 "Calibrate, pack and evaluate"; then
     deploy "$trials" llr_zt ls_zt
     evaluate "$trials"

@@ -1,7 +1,8 @@
 """Split a corpus by speaker, and size the models to its background part.
 
 Usage: plan.py CORPUS_DATA_DIR OUTPUT SEED
-OUTPUT gets the data directories `background`, `cohort` and `eval`, and the files `sizes.toml` and `notes`.
+OUTPUT gets the data directories `background`, `training`, `cohort` and `eval`, the settings `sizes.toml`
+and `members.toml`, and `notes`.
 """
 
 import math
@@ -26,6 +27,8 @@ COHORT_SPEAKERS, COHORT_UTTERANCES = 200, 400
 ENROLMENT_SECONDS = 30
 SPEECH_FRAMES_A_SECOND = 60
 SPEAKERS_FOR_EIGENVOICES = 500
+TRAINING_HOURS, TRAINING_SECONDS_A_SPEAKER = 30, 1800
+SECONDS_A_CUT = 5
 
 
 def sittings(items: Items) -> tuple[Ints, Ints]:
@@ -68,16 +71,41 @@ def cohort_rows(items: Items, seed: int) -> Ints:
     return np.sort(rows[np.argsort(turns(items.label("speaker")[rows]), kind="stable")[:COHORT_UTTERANCES]])
 
 
+def training_rows(items: Items, seconds: Float64, seed: int) -> Ints:
+    """The part of the background that trains the best system. Speakers of several sessions come first."""
+    speaker, sessions = sittings(items)
+    rows = shuffled_rows(items.ids, seed)
+    rows = rows[turns(speaker[rows]) * seconds.mean() < max(TRAINING_SECONDS_A_SPEAKER, 4 * seconds.mean())]
+    place = shuffled_rows(np.unique(items.label("speaker")), seed).argsort()
+    rows = rows[np.lexsort([place[speaker[rows]], sessions[speaker[rows]] < 2])]
+    return np.sort(rows[np.cumsum(seconds[rows]) - seconds[rows] < TRAINING_HOURS * 3600])
+
+
+def member_sizes(training: Items, seconds: Float64) -> list[str]:
+    repeats = int(np.maximum(seconds // SECONDS_A_CUT, 1).sum()) - len(sittings(training)[1])
+    return [
+        "# For the members of the best system, whose eigenchannels are trained on short cuts.",
+        "[train-ubm]",
+        f"components = {min(components_for(seconds), 512)}",
+        "[train-jfa]",
+        "eigenvoices = 0",
+        f"eigenchannels = {min(30, repeats // 8)}",
+    ]
+
+
+def components_for(seconds: Float64) -> int:
+    return 2 ** int(np.clip(math.log2(seconds.sum() * SPEECH_FRAMES_A_SECOND / 8) / 2, 1, 10))
+
+
 def sizes(background: Items, seconds: Float64, test_seconds: Float64) -> list[str]:
     """Rules of thumb, as TOML."""
-    frames = seconds.sum() * SPEECH_FRAMES_A_SECOND
     _, sessions = sittings(background)
     repeats, well_known = len(background) - len(sessions), np.count_nonzero(sessions > 1)
     has_voices = well_known >= SPEAKERS_FOR_EIGENVOICES
     return [
         "# Chosen from the amount of speech. A --config file overrides them.",
         "[train-ubm]",
-        f"components = {2 ** int(np.clip(math.log2(frames / 8) / 2, 1, 10))}",
+        f"components = {components_for(seconds)}",
         "[train-jfa]",
         f"eigenvoices = {min(300, well_known // 3) if has_voices else 0}",
         f"eigenchannels = {min(100 if has_voices else 40, repeats // 8)}",
@@ -97,10 +125,13 @@ def plan(corpus: Path, output: Path, seed: int) -> None:
     }
     background = sets["background"].items
     sets["cohort"] = sets["background"].take(cohort_rows(background, seed))
+    training = training_rows(background, seconds[~is_evaluated], seed)
+    sets["training"] = sets["background"].take(training)
     notes = [f"Evaluation: {describe(sets['eval'])}. Background: {describe(sets['background'])}."]
     if (count := len(np.unique(sets["eval"].items.label("speaker")))) < TRUSTED_EVALUATION:
         notes.append(f"With {count} speakers evaluated, the figures are rough: read their intervals.")
     files = {"sizes.toml": sizes(background, seconds[~is_evaluated], seconds[is_evaluated]), "notes": notes}
+    files["members.toml"] = member_sizes(sets["training"].items, seconds[~is_evaluated][training])
     for name, part in sets.items():
         files |= {f"{name}/{file}": lines for file, lines in data_dir_lists(part).items()}
     cohort_genders = [line.split()[1] for line in files.get("cohort/spk2gender", [])]
