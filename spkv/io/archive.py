@@ -192,7 +192,8 @@ class ArchiveWriter:
         if name not in self._datasets:
             row_shape = rows.shape[1:]
             chunk_rows = max(1, CHUNK_BYTES // (rows.itemsize * math.prod(row_shape) or 1))
-            chunks = (chunk_rows if growing else min(chunk_rows, len(rows)), *row_shape)
+            # A whole chunk is stored even for one row, so the first rows say how large it should be.
+            chunks = (min(chunk_rows, max(len(rows), chunk_rows // 32 if growing else 0)), *row_shape)
             self._datasets[name] = file.create_dataset(
                 name,
                 (0, *row_shape),
