@@ -1,4 +1,4 @@
-"""Each stage beside its fastest peer: whole commands on the same files, and a check that the results agree."""
+"""Each stage beside its fastest peer: whole commands on the same files, whose results must agree."""
 
 import sys
 from collections.abc import Callable
@@ -97,7 +97,8 @@ class Stages:
         """MFCC, Δ, ΔΔ, VAD, and mean and variance normalisation: the part of our chain that Kaldi has too."""
         theirs = self.kaldi(
             f"{KALDI_MFCC} ark:mfcc.JOB.ark; compute-vad ark:mfcc.JOB.ark ark:vad.JOB.ark; "
-            "add-deltas ark:mfcc.JOB.ark ark:- | select-voiced-frames ark:- ark,s,cs:vad.JOB.ark ark:voiced.JOB.ark; "
+            "add-deltas ark:mfcc.JOB.ark ark:- | "
+            "select-voiced-frames ark:- ark,s,cs:vad.JOB.ark ark:voiced.JOB.ark; "
             "compute-cmvn-stats ark:voiced.JOB.ark ark:cmvn.JOB.ark; "
             "apply-cmvn --norm-vars=true ark,s,cs:cmvn.JOB.ark ark:voiced.JOB.ark ark:chain.JOB.ark"
         )
@@ -146,7 +147,8 @@ class Stages:
 
         def likelihoods(model: str) -> tuple[Cost, Array]:
             cost = self.kaldi(
-                f"gmm-global-get-frame-likes --average --gselect=scp,s,cs:top5.scp {model} scp:feats.JOB.scp ark,t:JOB.txt"
+                f"gmm-global-get-frame-likes --average --gselect=scp,s,cs:top5.scp {model} "
+                "scp:feats.JOB.scp ark,t:JOB.txt"
             )
             return cost, np.concatenate([np.loadtxt(f"{job}.txt", usecols=1) for job in range(self.threads)])
 

@@ -206,6 +206,7 @@ if __name__ == "__main__":
             else "– | –"
         )
         print(
-            f"| `{case.command.split()[0]}` | {case.input} | {small_cpu:.1f} | {cpu:.1f} | {versus} | {memory:.0f} |",
+            f"| `{case.command.split()[0]}` | {case.input} | {small_cpu:.1f} | {cpu:.1f} | {versus} |",
+            f"{memory:.0f} |",
             flush=True,
         )

@@ -26,7 +26,7 @@ from spkv.stages.options import PerItemOptions, option, where_option
 from spkv.stages.parts import SKIPPED, write_in_parts
 from spkv.stages.speed import at_speed, check_speeds, items_at_speeds
 
-CHUNK_SECONDS = (120, 1800)
+CHUNK_SECONDS = (120, 900)
 
 
 @dataclass(frozen=True, kw_only=True)

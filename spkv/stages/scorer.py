@@ -22,6 +22,8 @@ class Scorer:
 
     # How many times less a score costs as one cell of a block than on its own.
     block_gain = 32.0
+    # How many times more memory a test takes once it is prepared.
+    test_weight = 1.0
 
     def model_side(self, models: Source, rows: Ints) -> Array:
         """An array with a row for each model."""
@@ -97,12 +99,12 @@ def plan_scoring(
     model_rows, test_rows = pairs.astype(np.int32), (pairs >> 32).astype(np.int32)
 
     chunks, first_test = [], 0
-    for rows in sides.tests.chunks(tests):
+    for rows in sides.tests.chunks(tests, scorer.test_weight):
         trials = slice(*np.searchsorted(test_rows, np.array([first_test, first_test + len(rows)], np.int32)))
         chunks.append(Chunk(rows, (model_rows[trials], test_rows[trials] - first_test)))
         first_test += len(rows)
     if sides.z_cohort:
-        chunks += map(Chunk, sides.z_cohort.chunks(_all_rows(sides.z_cohort.items)))
+        chunks += map(Chunk, sides.z_cohort.chunks(_all_rows(sides.z_cohort.items), scorer.test_weight))
 
     known = {
         "models": sides.models.items.take(models),

@@ -82,8 +82,8 @@ class Source:
             return self.items.frames + FRAMES_PER_ROW
         return np.full(len(self.items), FRAMES_PER_ROW // 8 if self.kind == "vectors" else FRAMES_PER_ROW)
 
-    def chunks(self, rows: Ints) -> list[Ints]:
-        return [rows[part] for part in chunk_slices(self.costs()[rows], *CHUNK_FRAMES)]
+    def chunks(self, rows: Ints, weight: float = 1) -> list[Ints]:
+        return [rows[part] for part in chunk_slices(self.costs()[rows] * weight, *CHUNK_FRAMES)]
 
     def group_chunks(self, groups: Sequence[Ints]) -> list[slice]:
         """Chunks that keep each group of rows, such as a speaker's sessions, together."""

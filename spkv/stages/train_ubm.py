@@ -9,6 +9,7 @@ Example:
 
 import logging
 import operator
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 from pathlib import Path
@@ -23,6 +24,7 @@ from spkv.errors import SpkvError
 from spkv.io.archive import Archive, digest_of, shared_fingerprints
 from spkv.io.atomic import StrPath
 from spkv.io.background import BACKGROUNDS, read_ubm, ubm_arrays
+from spkv.parallel.chunks import bundled
 from spkv.parallel.runner import Runner
 from spkv.stages.build import Build
 from spkv.stages.checkpoint import State, iterate
@@ -76,7 +78,7 @@ def run(feats: StrPath, ubm: StrPath, options: Options = Options()) -> None:
         def step(state: State, iteration: int) -> State:
             gmm = Gmm(**state)
             task = partial(_expectation, gmm, source, options.beam)
-            moments = reduce(operator.add, runner.map(task, chunks, f"iteration {iteration}"))
+            moments = reduce(operator.add, runner.map(task, bundled(chunks), f"iteration {iteration}"))
             log.info("iteration %d: log-likelihood %.5f a frame", iteration, moments.log_likelihood / frames)
             rng = np.random.default_rng([options.seed, iteration])
             return ubm_arrays(training.maximization(gmm, moments, options.variance_floor, rng))
@@ -104,5 +106,5 @@ def _sample(source: Source, share: float, seed: int, rows: Ints) -> Float32:
     return frames[np.random.default_rng([seed, rows[0]]).random(len(frames)) < share]
 
 
-def _expectation(gmm: Gmm, source: Source, beam: float, rows: Ints) -> training.Moments:
-    return training.expectation(gmm, source.frames(rows), beam)
+def _expectation(gmm: Gmm, source: Source, beam: float, chunks: Sequence[Ints]) -> training.Moments:
+    return reduce(operator.add, (training.expectation(gmm, source.frames(rows), beam) for rows in chunks))

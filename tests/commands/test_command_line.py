@@ -26,7 +26,7 @@ def test_help_loads_no_numerics():
 
 
 def test_no_stage_imports_a_heavy_library_before_it_runs():
-    code = "from spkv.cli.stage_command import *; [*map(stage_command, SUMMARIES)]; import sys; print(*sys.modules)"
+    code = "import sys, spkv.cli.reference as every_command; every_command.reference(); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not HEAVY & set(modules.split())
 
