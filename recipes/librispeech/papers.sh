@@ -11,8 +11,6 @@ source "$recipes/librispeech/local/corpus.sh"
 source "$recipes/systems/symmetric_scoring.sh"
 # shellcheck source=../systems/d_norm.sh
 source "$recipes/systems/d_norm.sh"
-# shellcheck source=../systems/deploy.sh
-source "$recipes/systems/deploy.sh"
 
 option mic-eigenchannels 50 "Eigenchannels to stack from the microphone sessions."
 option kernel-eigenvoices 100 "Rank of V for the kernels on speaker factors (Table 4)."
@@ -100,9 +98,9 @@ if stage 8 "Tables and figures"; then
   d_norm_figures "$trials" "$exp/paper/d_norm"
 fi
 
-scores=$exp/scores
-
-if stage 9 "Calibrate, pack and evaluate"; then
-  deploy "$data/key_both" ls_zt
+if stage 9 "Pack Symmetric Scoring for the telephone condition, and evaluate"; then
+  spkv pool-scores "$exp"/models/{f,m}/tel/ss_zt.h5 "$exp/models/ss_zt.h5"
+  spkv train-calibration "$trials" "$exp/models/ss_zt.h5" "$exp/calibration.h5" >"$exp/log/calibration.txt"
+  spkv pack "$exp/calibration.h5" "$exp/system.h5"
   evaluate "$data/key_both"
 fi

@@ -42,11 +42,11 @@ def write(paper: Paper, key_path: Path, scores: str, models: str, shown: str, *c
 
     key = read_usable_key(key_path)
     members = {
-        spelled(cell): np.isin(key.trials.model.values, Archive(path).items.ids)[key.trials.model.codes]
+        cell: np.isin(key.trials.model.values, Archive(path).items.ids)[key.trials.model.codes]
         for cell, path in distances.items()
     }
     covered = np.any(list(members.values()), axis=0)
-    members["Pooled"] = covered
+    members["pooled"] = covered
     paths = [path for name in NORMS if (path := Path(scores, f"{name}.h5")).exists()]
     rows = {
         NORMS[system.name]: [
