@@ -25,7 +25,7 @@ def chunk_slices(sizes: Array, smallest: float, largest: float) -> list[slice]:
     return [slice(start, stop) for start, stop in pairwise(bounds)]
 
 
-def bundled(chunks: Sequence[Chunk]) -> list[Sequence[Chunk]]:
+def bundled(chunks: Sequence[Chunk], most: int = MOST_BUNDLES) -> list[Sequence[Chunk]]:
     """Runs of chunks for a task that sums its own, so that a pass's traffic does not grow with the corpus."""
-    size = -(-len(chunks) // MOST_BUNDLES)
+    size = -(-len(chunks) // most)
     return [chunks[start : start + size] for start in range(0, len(chunks), size)]
