@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 import numpy as np
-import soundfile
+from scipy.io import wavfile
 
 from spkv.core.arrays import Float32
 from spkv.io.audio import read_audio
@@ -45,8 +45,9 @@ def wav_corpus(work: Path, hours: float, seconds: float = 60.0, sessions: int = 
     starts = np.random.default_rng(0).integers(max(len(speech) - length, 1), size=len(names))
     (folder / "wav").mkdir(parents=True, exist_ok=True)
     for name, start in zip(names, starts, strict=True):
-        samples = np.resize(speech[start : start + length], length)
-        soundfile.write(folder / "wav" / f"{name}.wav", np.clip(samples, -1, 1), RATE, "PCM_16")
+        samples = np.clip(np.resize(speech[start : start + length], length), -1, 1)
+        # soundfile would wait for the disk after each of 100,000 files.
+        wavfile.write(folder / "wav" / f"{name}.wav", RATE, np.rint(samples * 32767).astype(np.int16))
     write_lines(folder / "utt2spk", (f"{name} s{number // sessions:05}" for number, name in enumerate(names)))
     write_lines(folder / "wav.scp", (f"{name} {folder.absolute()}/wav/{name}.wav" for name in names))
     return folder

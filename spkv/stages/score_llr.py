@@ -30,7 +30,7 @@ class LikelihoodRatioScorer(Scorer):
 
     def __init__(self, background: Archive, options: Options) -> None:
         self._ubm, self._top = read_ubm(background), options.top
-        self.test_weight = options.top
+        self.test_weight = options.top / 2
 
     def test_side(self, tests: Source, rows: Ints) -> list[list[TopComponents]]:
         tests.require_frames("score-llr")

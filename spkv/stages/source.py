@@ -16,6 +16,8 @@ INPUTS = ("features", "stats")
 # Chunks are measured in frames. A row of statistics or a supervector is about as much work as this many.
 FRAMES_PER_ROW = 800
 CHUNK_FRAMES = (25_000, 160_000)
+# Rows gain from long matrix products. Frames do not, so their chunks stay smaller.
+FEATURE_CHUNK_FRAMES = (25_000, 80_000)
 
 
 class Source:
@@ -24,6 +26,7 @@ class Source:
     def __init__(self, kind: str, items: Items, arrays: Archive | Mapping[str, Array]) -> None:
         self.kind, self.items, self._arrays = kind, items, arrays
         self._offsets = offsets_of(items.frames)
+        self._chunk_frames = FEATURE_CHUNK_FRAMES if kind == "features" else CHUNK_FRAMES
 
     @classmethod
     def of(cls, archive: Archive) -> "Source":
@@ -83,12 +86,12 @@ class Source:
         return np.full(len(self.items), FRAMES_PER_ROW // 8 if self.kind == "vectors" else FRAMES_PER_ROW)
 
     def chunks(self, rows: Ints, weight: float = 1) -> list[Ints]:
-        return [rows[part] for part in chunk_slices(self.costs()[rows] * weight, *CHUNK_FRAMES)]
+        return [rows[part] for part in chunk_slices(self.costs()[rows] * weight, *self._chunk_frames)]
 
     def group_chunks(self, groups: Sequence[Ints]) -> list[slice]:
         """Chunks that keep each group of rows, such as a speaker's sessions, together."""
         costs = self.costs()
-        return chunk_slices(np.array([costs[rows].sum() for rows in groups]), *CHUNK_FRAMES)
+        return chunk_slices(np.array([costs[rows].sum() for rows in groups]), *self._chunk_frames)
 
     def _frames(self, run: slice) -> Float32:
         self.require_frames("this command")

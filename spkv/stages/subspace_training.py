@@ -16,13 +16,15 @@ from spkv.core.gmm.mixture import Gmm
 from spkv.core.gmm.statistics import Stats
 from spkv.errors import SpkvError
 from spkv.io.archive import Archive, Record, is_intact, write_archive
-from spkv.parallel.chunks import chunk_slices
+from spkv.parallel.chunks import bundled, chunk_slices
 from spkv.parallel.runner import Runner
 from spkv.stages.checkpoint import State, iterate
 from spkv.stages.source import Source
 
 # Each chunk returns accumulators several times the size of the matrix, so it must hold many items.
 CHUNK_ITEMS = (256, 640)
+# Receiving more than this in one process would cost a cluster more than the extra workers save.
+MOST_ACCUMULATORS = 64
 log = logging.getLogger(__name__)
 
 
@@ -65,7 +67,10 @@ class SubspaceTrainer:
 
         def step(state: State, iteration: int) -> State:
             task = partial(_expectation, Subspace(state["matrix"], components), load)
-            moments = reduce(operator.iadd, self.runner.map(task, chunks, f"{name}, iteration {iteration}"))
+            results = self.runner.map(
+                task, bundled(chunks, MOST_ACCUMULATORS), f"{name}, iteration {iteration}"
+            )
+            moments = reduce(operator.iadd, results)
             log.info(
                 "%s, iteration %d: objective %.4f an item", name, iteration, moments.objective / moments.items
             )
@@ -79,5 +84,5 @@ def item_chunks(sizes: Ints) -> list[slice]:
     return chunk_slices(sizes, *CHUNK_ITEMS)
 
 
-def _expectation(subspace: Subspace, load: Callable[[Any], Stats], chunk: Any) -> FactorMoments:
-    return subspace.expectation(load(chunk))
+def _expectation(subspace: Subspace, load: Callable[[Any], Stats], chunks: Sequence[Any]) -> FactorMoments:
+    return reduce(operator.iadd, (subspace.expectation(load(chunk)) for chunk in chunks))

@@ -59,7 +59,8 @@ def run(feats: StrPath, ubm: StrPath, options: Options = Options()) -> None:
         return
     source = Source.of(archive)
     rows = source.items.where(options.where)
-    frames, chunks = int(source.items.frames[rows].sum()), source.chunks(rows)
+    frames = int(source.items.frames[rows].sum())
+    chunks = source.chunks(rows, weight=0.5)  # longer than usual, since each has accumulators to add
     components = initial.shape("weights")[0] if initial else options.components
     if frames < FEWEST_FRAMES_PER_COMPONENT * components:
         raise SpkvError(
