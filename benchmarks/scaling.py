@@ -1,0 +1,184 @@
+"""How time and memory grow with the audio, the workers and the trials, and what a cluster must move.
+
+Usage: python benchmarks/scaling.py WORK [growth] [workers] [trials] [traffic] [--hours 2] [--cluster FILE]
+
+`workers` compares wall times, so it needs a quiet machine with two cores. `traffic` needs --cluster.
+"""
+
+import argparse
+import os
+import pickle
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+from corpus import wav_corpus
+from measure import Cost, environment, hardware, spkv
+
+from spkv.core.factors.subspace import Subspace, maximization, random_matrix
+from spkv.core.gmm.training import expectation
+from spkv.io.archive import Archive
+from spkv.io.background import read_ubm
+from spkv.io.lists import write_lines
+from spkv.parallel.runner import local_runner
+from spkv.stages.options import ParallelOptions
+from spkv.stages.source import Source
+from spkv.stages.subspace_training import CHUNK_ITEMS
+
+SECTIONS = ("growth", "workers", "trials", "traffic")
+COMPONENTS, RANK = 1024, 300
+SHORT_SECONDS = 7.2  # so that 20 hours are 10,000 tests
+
+
+class Bench:
+    def __init__(self, work: Path, hours: float) -> None:
+        self.work, self.out, self.sizes = work, work / "scaling", (hours, 10 * hours)
+        self.ubm, self.models = self.out / "ubm.h5", self.out / "models.h5"
+        feats = self.features(hours)
+        spkv("train-ubm", "--components", COMPONENTS, "--iterations", 2, feats, self.ubm)
+        spkv("map-adapt", self.ubm, feats, self.models)
+
+    def features(self, hours: float, seconds: float = 60) -> Path:
+        path = self.out / f"feats_{hours:g}h_{seconds:g}s.h5"
+        spkv("extract-feats", wav_corpus(self.work, hours, seconds), path)
+        return path
+
+    def statistics(self, hours: float, seconds: float = 60) -> Path:
+        path = self.out / f"stats_{hours:g}h_{seconds:g}s.h5"
+        spkv("acc-stats", self.ubm, self.features(hours, seconds), path)
+        return path
+
+    def stages(self, hours: float, *flags: object, threads: int = 1) -> dict[str, Cost]:
+        """The stages that go through all the audio."""
+        feats, trials, output = self.features(hours), self.out / "trials", self.out / "output.h5"
+        models = Archive(self.models).items.ids[:10]
+        write_lines(trials, (f"{model} {test}" for model in models for test in Archive(feats).items.ids))
+        commands = {
+            "extract-feats": (wav_corpus(self.work, hours),),
+            "train-ubm": ("--init", self.ubm, "--iterations", 1, feats),
+            "acc-stats": (self.ubm, feats),
+            "map-adapt": (self.ubm, feats),
+            "score-llr": (self.ubm, self.models, feats, trials),
+        }
+        costs = {}
+        for name, arguments in commands.items():
+            output.unlink(missing_ok=True)
+            costs[name] = spkv(name, *flags, *arguments, output, threads=threads)
+        return costs
+
+    def per_hour(self, small: float, large: float) -> float:
+        """What one more hour adds, which leaves out the start-up."""
+        return (large - small) / (self.sizes[1] - self.sizes[0])
+
+
+def growth(bench: Bench) -> None:
+    print(f"\n{bench.sizes[0]:g} h and {bench.sizes[1]:g} h of audio, one worker")
+    small, large = map(bench.stages, bench.sizes)
+    for name in small:
+        a, b = small[name], large[name]
+        print(
+            f"{name:14} CPU {a.cpu:5.1f} s, {b.cpu:5.1f} s ({b.cpu / a.cpu:.1f}x, "
+            f"{bench.per_hour(a.cpu, b.cpu):.2f} s an hour); "
+            f"memory {a.memory:.0f}, {b.memory:.0f} MiB ({b.memory / a.memory - 1:+.0%})"
+        )
+
+
+def workers(bench: Bench) -> None:
+    print(f"\nWall time on {bench.sizes[1]:g} h with one worker and with two")
+    one, two = (bench.stages(bench.sizes[1], threads=threads) for threads in (1, 2))
+    for name in one:
+        alone, together = one[name].wall, two[name].wall
+        print(f"{name:14} {alone:5.1f} s, {together:5.1f} s ({alone / together:.2f}x)")
+
+
+def trials(bench: Bench) -> None:
+    print("\n1,000 models by 10,000 tests, with cohorts of 200, two workers")
+    cohort, enrolment, tests = (bench.statistics(hours, SHORT_SECONDS) for hours in (0.4, 2, 20))
+    models, cohort_models, key, raw, normalized = (
+        bench.out / name for name in ("many.h5", "cohort.h5", "key", "raw.h5", "zt.h5")
+    )
+    spkv("map-adapt", "--per-utterance", bench.ubm, enrolment, models)
+    spkv("map-adapt", "--per-utterance", bench.ubm, cohort, cohort_models)
+    model_speakers, test_speakers = (
+        dict(zip(items.ids.tolist(), items.label("speaker").tolist(), strict=True))
+        for items in (Archive(models).items, Archive(tests).items)
+    )
+    lines = (
+        f"{model} {test} {'target' if claimed == speaker else 'nontarget'}"
+        for model, claimed in model_speakers.items()
+        for test, speaker in test_speakers.items()
+    )
+    write_lines(key, lines)
+    cohorts = ("--z-cohort", cohort, "--t-cohort", cohort_models)
+    for command in [
+        ("score-ss", "--force", *cohorts, bench.ubm, models, tests, key, raw),
+        ("normalize", "--force", "--method", "zt", raw, normalized),
+        ("eval-det", key, normalized),
+    ]:
+        cost = spkv(*command, threads=2)
+        print(f"{command[0]:14} CPU {cost.cpu:5.1f} s, memory {cost.memory:.0f} MiB")
+    print(f"{Archive(normalized).shape('scores')[0]:,} trials")
+
+
+def traffic(bench: Bench, cluster: Path) -> None:
+    hours = bench.sizes[1]
+    feats, stats = bench.features(hours), bench.statistics(hours)
+    source, ubm = Source.of(Archive(feats)), read_ubm(Archive(bench.ubm))
+    chunks = source.chunks(np.arange(len(source.items)))
+    print(f"\nAn hour: {feats.stat().st_size / hours / 1e6:.1f} MB of features, ", end="")
+    print(f"{stats.stat().st_size / hours / 1e6:.1f} MB of statistics, {len(chunks) / hours:.1f} chunks")
+    moments = expectation(ubm, source.frames(chunks[0]), 9)
+    print(f"UBM pass: the model is {megabytes(ubm):.2f} MB, a chunk returns {megabytes(moments):.2f} MB")
+
+    subspace = Subspace(random_matrix(ubm.means.size, RANK, np.random.default_rng(0)), COMPONENTS)
+    sessions = Source.of(Archive(stats))
+    items = sessions.stats(ubm, np.arange(min(CHUNK_ITEMS[1], len(sessions.items))))
+    with local_runner(1):  # one BLAS thread
+        start = time.process_time()
+        factors = subspace.expectation(items)
+        middle = time.process_time()
+        maximization(factors)
+    print(
+        f"Rank-{RANK} pass: the model is {megabytes(subspace):.0f} MB; a chunk of {len(items)} takes "
+        f"{middle - start:.1f} s and returns {megabytes(factors):.0f} MB; "
+        f"the M-step takes {time.process_time() - middle:.1f} s"
+    )
+
+    print("CPU of the submitting process, for")
+    with ParallelOptions(cluster=cluster).runner(bench.out) as runner:
+        list(runner.map(np.ones, [1, 1], "starting"))
+        for size, count in [(megabytes(moments), 400), (megabytes(factors), 6)]:
+            start = time.process_time()
+            sum(runner.map(np.ones, [int(size * 1e6 / 8)] * count, "gathering"))
+            print(f"  receiving and adding {size:.2f} MB: {(time.process_time() - start) / count:.4f} s")
+    small, large = (bench.stages(each, "--cluster", cluster) for each in bench.sizes)
+    for name in small:
+        print(f"  {name:14} {bench.per_hour(small[name].cpu, large[name].cpu):.3f} s an hour", end="")
+        print(f" ({small[name].cpu:.1f} s, {large[name].cpu:.1f} s)")
+
+
+def megabytes(value: object) -> float:
+    return len(pickle.dumps(value)) / 1e6
+
+
+if __name__ == "__main__":
+    if os.environ.keys() - environment().keys():  # some figures are taken in this process
+        os.execve(sys.executable, [sys.executable, *sys.argv], environment())
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("sections", nargs="*", help=f"of {', '.join(SECTIONS)}; by default all")
+    parser.add_argument("--hours", type=float, default=2, help="of the smaller corpus")
+    parser.add_argument("--cluster", type=Path)
+    arguments = parser.parse_args()
+    if unknown := set(arguments.sections) - set(SECTIONS):
+        parser.error(f"no section {unknown.pop()}")
+    if "traffic" in arguments.sections and not arguments.cluster:
+        parser.error("traffic needs --cluster")
+    print(hardware())
+    bench = Bench(arguments.work, arguments.hours)
+    for section in (growth, workers, trials):
+        if section.__name__ in (arguments.sections or SECTIONS):
+            section(bench)
+    if arguments.cluster and "traffic" in (arguments.sections or SECTIONS):
+        traffic(bench, arguments.cluster)
