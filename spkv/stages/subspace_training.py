@@ -22,7 +22,7 @@ from spkv.stages.checkpoint import State, iterate
 from spkv.stages.source import Source
 
 # Each chunk returns accumulators several times the size of the matrix, so it must hold many items.
-CHUNK_ITEMS = (256, 640)
+CHUNK_ITEMS = (512, 640)
 # Receiving more than this in one process would cost a cluster more than the extra workers save.
 MOST_ACCUMULATORS = 64
 log = logging.getLogger(__name__)
