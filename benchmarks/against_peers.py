@@ -10,10 +10,12 @@ import statistics
 import sys
 from contextlib import chdir
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from corpus import wav_corpus
+from kaldi_ivector import ivector_row
 from measure import SPKV, hardware, measure
 from stage_rows import Stages
 
@@ -29,7 +31,7 @@ def stage_table(rows: dict[str, Any]) -> None:
         "| Stage | Peer | Peer | spkv | Ratio | Two threads, CPU | Two threads, wall | Target | Same result |"
     )
     print("|---|---|--:|--:|--:|--:|--:|--:|---|")
-    for by_threads in rows.values():
+    for by_threads in (each for each in rows.values() if len(each) == 2):
         one, two = by_threads["1"], by_threads["2"]
         ratios = [
             row["theirs"][kind] / row["ours"][kind]
@@ -64,7 +66,9 @@ def start_up_table(work: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--hours", type=float, default=20)
+    parser.add_argument("--threads", type=int, action="append", help="only this thread count")
     parser.add_argument("work", type=Path)
+    parser.add_argument("rows", nargs="*", help="only these: the methods of stage_rows.Stages, or `whole`")
     arguments = parser.parse_args()
     work = arguments.work.absolute()
     data, folder = wav_corpus(work, arguments.hours, FILE_SECONDS), work / f"stages_{arguments.hours:g}h"
@@ -72,14 +76,17 @@ def main() -> None:
     saved = folder / "rows.json"
     rows = json.loads(saved.read_text()) if saved.exists() else {}
     with chdir(folder):
-        for threads in (1, 2):
-            for run in Stages(data, threads).rows():
-                if str(threads) not in rows.setdefault(run.__name__, {}):
+        for threads in arguments.threads or (1, 2):
+            runs = {run.__name__: run for run in Stages(data, threads).rows()}
+            for name, run in (runs | {"whole": partial(ivector_row, work / "whole", threads)}).items():
+                if (not arguments.rows or name in arguments.rows) and str(threads) not in rows.setdefault(
+                    name, {}
+                ):
                     row = run()
                     quiet = {
                         side: replace(getattr(row, side), stdout="", stderr="") for side in ("theirs", "ours")
                     }
-                    rows[run.__name__][str(threads)] = asdict(replace(row, **quiet))
+                    rows[name][str(threads)] = asdict(replace(row, **quiet))
                     saved.write_text(json.dumps(rows, indent=1))
                     print(
                         f"{row.stage}, {threads} threads: {row.theirs.cpu / row.ours.cpu:.1f}×",
