@@ -100,9 +100,14 @@ def _locations(path: Path) -> Iterator[Location]:
             raise table.error(line, f"'{excerpt([name, *cells])}' must be 'id file:offset'.")
         if "|" in (cells[0][0], cells[0][-1]):
             raise table.error(line, "is a shell command, which is never run. Write an ark with Kaldi first.")
-        bounds = [re.findall(r"\d+", text or "") for text in match.group(3, 4)]
-        ranges = tuple(slice(int(ends[0]), int(ends[1]) + 1) if ends else slice(None) for ends in bounds)
-        yield Location(name, f"{path}, line {line}", os.path.abspath(match[1]), int(match[2] or 0), ranges)
+        ranges = tuple(_rows_of(text) for text in match.group(3, 4) if text is not None)
+        yield Location(name, f"{path}, line {line}", match[1], int(match[2] or 0), ranges)
+
+
+def _rows_of(text: str) -> slice:
+    """Kaldi's `first:last` includes the last."""
+    first, _, last = text.partition(":")
+    return slice(int(first), int(last) + 1) if first else slice(None)
 
 
 def _ark_entries(path: Path) -> Iterator[Entry]:
