@@ -35,7 +35,7 @@ from spkv.stages.kernel_space import KernelOptions, KernelSpace
 from spkv.stages.options import PerItemOptions, option, where_option
 from spkv.stages.parts import write_in_parts
 from spkv.stages.score_ss import TEST_KINDS
-from spkv.stages.scoring import refuse_mixed_enrolment as refuse_mixed_enrolment
+from spkv.stages.scoring import refuse_mixed_enrolment
 from spkv.stages.source import Source
 
 CHUNK_MODELS = (16, 128)
