@@ -29,7 +29,7 @@ from spkv.io.data_dir import read_data_dir
 from spkv.io.data_writer import data_dir_lists
 from spkv.io.lists import write_lines
 from spkv.report.tables import Table
-from spkv.stages.score_files import read_system, read_systems
+from spkv.stages.results.score_files import read_system, read_systems
 
 PREPARE = Path(__file__).absolute().parents[1] / "recipes/librispeech/local/prepare.py"
 KALDI_STEPS = Path(__file__).absolute().parent / "rivals/kaldi_ivector.sh"

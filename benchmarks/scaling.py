@@ -22,9 +22,9 @@ from spkv.io.archive import Archive
 from spkv.io.background import read_ubm
 from spkv.io.lists import write_lines
 from spkv.parallel.runner import local_runner
-from spkv.stages.options import ParallelOptions
-from spkv.stages.source import Source
-from spkv.stages.subspace_training import CHUNK_ITEMS
+from spkv.stages.common.options import ParallelOptions
+from spkv.stages.common.source import Source
+from spkv.stages.common.subspace_training import CHUNK_ITEMS
 
 SECTIONS = ("growth", "workers", "trials", "traffic")
 COMPONENTS, RANK = 1024, 300

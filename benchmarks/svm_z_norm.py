@@ -12,7 +12,7 @@ from spkv.core.evaluation.metrics import Detection
 from spkv.io.archive import Archive
 from spkv.io.lists import read_key, write_lines
 from spkv.stages import map_adapt, normalize, pool_scores, score_svm, train_svm
-from spkv.stages.score_files import read_systems
+from spkv.stages.results.score_files import read_systems
 
 # Which impostors are the negatives and which the Z cohort, and train-svm's --folds.
 SETUPS = {

@@ -15,7 +15,7 @@ from measure import hardware, spkv
 from threadpoolctl import threadpool_limits
 
 from spkv.io.audio import read_audio
-from spkv.stages.verifier import Verifier
+from spkv.stages.packed.verifier import Verifier
 
 SECONDS = 30
 REPEATS = 10

@@ -12,7 +12,7 @@ from spkv.core.evaluation.metrics import Detection
 from spkv.errors import SpkvError
 from spkv.io.archive import Archive
 from spkv.stages import analyze_kl
-from spkv.stages.score_files import read_systems, read_usable_key
+from spkv.stages.results.score_files import read_systems, read_usable_key
 
 NORMS = {"llr": "No norm"} | {
     f"llr_{name}": f"{name.upper()}-norm" for name in ("d", "z", "t", "zt", "dt", "hz", "ht")

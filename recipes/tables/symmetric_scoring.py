@@ -12,7 +12,7 @@ from layout import Paper, error_table, main
 
 from spkv.core.evaluation.metrics import Detection
 from spkv.errors import SpkvError
-from spkv.stages.score_files import read_systems, read_usable_key
+from spkv.stages.results.score_files import read_systems, read_usable_key
 
 METHODS = {"LS": "ls", "KL kernel SVM": "svm", "SS": "ss"}
 KERNELS = {"Linear": "linear", "Cosine": "cosine", "Gaussian": "gaussian", "Poly": "polynomial"}

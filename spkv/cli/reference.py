@@ -32,7 +32,7 @@ SHARED = ("config", "force", "jobs", "cluster", "shard")
 
 def reference() -> str:
     index, pages = [], []
-    shared: dict[str | None, str] = {}
+    shared: dict[str, str] = {}
     for title, commands in GROUPS.items():
         index.append(f"| {title} | {', '.join(f'[`{name}`](#{name})' for name in commands)} |")
         for name in commands:
@@ -55,7 +55,7 @@ def reference() -> str:
     return "\n".join([INTRODUCTION, *header, "", *pages]).rstrip() + "\n"
 
 
-def _page(name: str, command: click.Command, context: click.Context, rows: dict[str | None, str]) -> str:
+def _page(name: str, command: click.Command, context: click.Context, rows: dict[str, str]) -> str:
     usage = " ".join([context.command_path, *command.collect_usage_pieces(context)])
     paragraphs = [f"## {name}", f"```\n{usage}\n```"]
     for text in inspect.cleandoc(command.help or "").split("\n\n"):

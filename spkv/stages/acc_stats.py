@@ -16,10 +16,10 @@ from spkv.core.gmm.statistics import collect_stats
 from spkv.io.archive import Archive, item_arrays, shared_fingerprints
 from spkv.io.atomic import StrPath
 from spkv.io.background import read_ubm
-from spkv.stages.build import Build
-from spkv.stages.options import PerItemOptions, option, where_option
-from spkv.stages.parts import write_in_parts
-from spkv.stages.source import Source
+from spkv.stages.common.build import Build
+from spkv.stages.common.options import PerItemOptions, option, where_option
+from spkv.stages.common.parts import write_in_parts
+from spkv.stages.common.source import Source
 
 
 @dataclass(frozen=True, kw_only=True)

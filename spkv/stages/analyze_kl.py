@@ -26,9 +26,9 @@ from spkv.io.archive import Archive, is_hdf5
 from spkv.io.atomic import StrPath, atomic_path, refuse_input_as_output
 from spkv.io.lists import read_key
 from spkv.report.tables import Table
+from spkv.stages.common.options import BaseOptions, flag_of, option, where_option
 from spkv.stages.normalize import checked_kl2
-from spkv.stages.options import BaseOptions, flag_of, option, where_option
-from spkv.stages.score_files import read_systems
+from spkv.stages.results.score_files import read_systems
 
 DISTANCES = {"kl_client": "KL client", "kl_impostor": "KL impostor", "kl2": "KL2"}
 PLOTS = ("scatter", "normalized_scatter", "distributions")

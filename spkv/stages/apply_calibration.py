@@ -18,10 +18,10 @@ from spkv.io.archive import Archive
 from spkv.io.atomic import StrPath
 from spkv.io.calibration import read_calibration
 from spkv.io.scores import score_arrays
-from spkv.stages.build import Build
-from spkv.stages.fusion_inputs import contents_of, score_matrix, sides_of, signature
-from spkv.stages.options import BuildOptions, option
-from spkv.stages.score_files import System, read_system, read_systems, system_names
+from spkv.stages.common.build import Build
+from spkv.stages.common.options import BuildOptions, option
+from spkv.stages.results.fusion_inputs import contents_of, score_matrix, sides_of, signature
+from spkv.stages.results.score_files import System, read_system, read_systems, system_names
 
 log = logging.getLogger(__name__)
 

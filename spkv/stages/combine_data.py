@@ -15,8 +15,8 @@ from spkv.errors import SpkvError, listing
 from spkv.io.atomic import StrPath
 from spkv.io.data_dir import Utterance, data_dir_of, read_data_dir
 from spkv.io.data_writer import write_data_dir
-from spkv.stages.data_survey import describe
-from spkv.stages.options import BaseOptions
+from spkv.stages.common.data_survey import describe
+from spkv.stages.common.options import BaseOptions
 
 log = logging.getLogger(__name__)
 

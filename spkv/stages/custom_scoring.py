@@ -12,12 +12,12 @@ from spkv.errors import SpkvError, UsageError
 from spkv.io.archive import Archive
 from spkv.io.atomic import StrPath
 from spkv.io.background import BACKGROUNDS
-from spkv.stages.enrolment import Enrolment
-from spkv.stages.options import option
+from spkv.stages.common.enrolment import Enrolment
+from spkv.stages.common.options import option
+from spkv.stages.common.source import Source
 from spkv.stages.score_ss import TEST_KINDS
-from spkv.stages.scorer import Scorer
-from spkv.stages.scoring import ScoringOptions, write_scores
-from spkv.stages.source import Source
+from spkv.stages.scorers.driver import ScoringOptions, write_scores
+from spkv.stages.scorers.scorer import Scorer
 
 # (models, size) and (tests, size) to scores (models, tests)
 ScoreFunction = Callable[[Array, Array], Floats]

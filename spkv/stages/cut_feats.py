@@ -18,10 +18,10 @@ from spkv.core.arrays import Array, Float32, Ints
 from spkv.core.features.transforms import remove_mean, standardize
 from spkv.io.archive import Archive, item_arrays
 from spkv.io.atomic import StrPath
-from spkv.stages.build import Build
-from spkv.stages.options import PerItemOptions, option, where_option
-from spkv.stages.parts import write_in_parts
-from spkv.stages.source import Source
+from spkv.stages.common.build import Build
+from spkv.stages.common.options import PerItemOptions, option, where_option
+from spkv.stages.common.parts import write_in_parts
+from spkv.stages.common.source import Source
 
 NORMALIZATIONS = {"mean": remove_mean, "mean-variance": standardize}
 

@@ -24,10 +24,10 @@ from spkv.core.evaluation.uncertainty import Resampling
 from spkv.errors import SpkvError, UsageError, did_you_mean
 from spkv.io.atomic import StrPath, atomic_path, refuse_input_as_output
 from spkv.report.results import comparison_table, data_table, results_table
-from spkv.stages.cost_options import CostOptions
-from spkv.stages.options import flag_of, option, seed_option
-from spkv.stages.score_files import read_systems, read_usable_key, system_names
-from spkv.stages.trial_labels import trial_groups, trial_speakers
+from spkv.stages.common.options import flag_of, option, seed_option
+from spkv.stages.results.cost_options import CostOptions
+from spkv.stages.results.score_files import read_systems, read_usable_key, system_names
+from spkv.stages.results.trial_labels import trial_groups, trial_speakers
 
 log = logging.getLogger(__name__)
 PLOTS = {"plot": "det", "histogram": "histogram", "tippett": "tippett", "bayes_error": "bayes_error"}

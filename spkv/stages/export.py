@@ -29,8 +29,8 @@ from spkv.io.atomic import StrPath, refuse_input_as_output
 from spkv.io.exchange_writers import write_ark, write_npz, write_text
 from spkv.io.scores import read_score_set
 from spkv.io.text import write_lines
-from spkv.stages.options import BaseOptions, option, where_option
-from spkv.stages.source import Source
+from spkv.stages.common.options import BaseOptions, option, where_option
+from spkv.stages.common.source import Source
 
 FORMAT_OF_SUFFIX = {".npz": "npz", ".ark": "ark"}
 # The array that an archive is about. Without one of these, its first is taken.

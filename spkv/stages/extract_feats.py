@@ -20,11 +20,11 @@ from spkv.io.audio import read_utterances
 from spkv.io.data_dir import DataDir, Utterance, read_data_dir
 from spkv.io.sources import CHANNEL_PATTERN
 from spkv.parallel.chunks import chunk_slices
-from spkv.stages.build import Build
-from spkv.stages.front_end import FrontEnd, FrontEndOptions
-from spkv.stages.options import PerItemOptions, option, where_option
-from spkv.stages.parts import SKIPPED, write_in_parts
-from spkv.stages.speed import at_speed, check_speeds, items_at_speeds
+from spkv.stages.common.build import Build
+from spkv.stages.common.front_end import FrontEnd, FrontEndOptions
+from spkv.stages.common.options import PerItemOptions, option, where_option
+from spkv.stages.common.parts import SKIPPED, write_in_parts
+from spkv.stages.common.speed import at_speed, check_speeds, items_at_speeds
 
 CHUNK_SECONDS = (120, 900)
 

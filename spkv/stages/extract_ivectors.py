@@ -12,10 +12,10 @@ from spkv.core.factors.subspace import Subspace
 from spkv.io.archive import Archive, item_arrays, shared_fingerprints
 from spkv.io.atomic import StrPath
 from spkv.io.background import read_ubm
-from spkv.stages.build import Build
-from spkv.stages.options import PerItemOptions, where_option
-from spkv.stages.parts import write_in_parts
-from spkv.stages.source import INPUTS, Source
+from spkv.stages.common.build import Build
+from spkv.stages.common.options import PerItemOptions, where_option
+from spkv.stages.common.parts import write_in_parts
+from spkv.stages.common.source import INPUTS, Source
 
 
 @dataclass(frozen=True, kw_only=True)

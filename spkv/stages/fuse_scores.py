@@ -15,10 +15,10 @@ import numpy as np
 from spkv.errors import UsageError
 from spkv.io.atomic import StrPath
 from spkv.io.scores import score_arrays
-from spkv.stages.build import Build
-from spkv.stages.fusion_inputs import contents_of, score_matrix, sides_of
-from spkv.stages.options import BuildOptions, option
-from spkv.stages.score_files import read_system, read_systems, system_names
+from spkv.stages.common.build import Build
+from spkv.stages.common.options import BuildOptions, option
+from spkv.stages.results.fusion_inputs import contents_of, score_matrix, sides_of
+from spkv.stages.results.score_files import read_system, read_systems, system_names
 
 
 @dataclass(frozen=True, kw_only=True)

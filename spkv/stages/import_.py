@@ -29,9 +29,9 @@ from spkv.io.archive import ArchiveWriter, item_arrays, write_archive
 from spkv.io.atomic import StrPath
 from spkv.io.exchange_readers import Entry, files_behind, read_entries
 from spkv.io.table import id_fault
-from spkv.stages.build import Build
-from spkv.stages.import_labels import LabelOptions, labelled, read_lists
-from spkv.stages.options import option
+from spkv.stages.common.build import Build
+from spkv.stages.common.import_labels import LabelOptions, labelled, read_lists
+from spkv.stages.common.options import option
 
 VALUES_AT_ONCE = 1 << 20
 LARGEST_VALUE = 1e15  # its square must fit in float32

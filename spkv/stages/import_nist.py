@@ -21,7 +21,7 @@ from spkv.io.nist.experiment import Experiment, Files
 from spkv.io.nist.facts import Facts, Side
 from spkv.io.nist.layouts import RELEASES
 from spkv.io.nist.reader import read_release
-from spkv.stages.options import BaseOptions, option
+from spkv.stages.common.options import BaseOptions, option
 
 log = logging.getLogger(__name__)
 

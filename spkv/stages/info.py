@@ -10,9 +10,9 @@ from typing import Any
 
 from spkv.io.archive import Archive
 from spkv.io.atomic import StrPath
-from spkv.stages.lineage import command_line
-from spkv.stages.options import BaseOptions, option
-from spkv.stages.parts import SKIPPED
+from spkv.stages.common.lineage import command_line
+from spkv.stages.common.options import BaseOptions, option
+from spkv.stages.common.parts import SKIPPED
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,7 +27,7 @@ def run(archive: StrPath, options: Options = Options()) -> dict[str, Any]:
     if "ids" in opened:
         items = opened.items
         labels = {name: len(set(values.tolist()) - {""}) for name, values in items.labels.items()}
-        facts |= {"items": len(items), "frames": int(items.frames.sum()), "labels": labels}
+        facts.update(items=len(items), frames=int(items.frames.sum()), labels=labels)
     if "scores" in opened:
         facts["trials"] = opened.shape("scores")[0]
     skipped = opened.read(SKIPPED).tolist() if SKIPPED in opened else []
@@ -38,7 +38,7 @@ def run(archive: StrPath, options: Options = Options()) -> dict[str, Any]:
 def render(facts: dict[str, Any], options: Options) -> str:
     if options.json:
         return json.dumps(facts, indent=2)
-    sections = {
+    sections: dict[str, list[str]] = {
         "kind": [f"{facts['kind']} (format {facts['format_version']}, spkv {facts['spkv_version']})"],
         **{name: [f"{facts[name]:,}"] for name in ("items", "frames", "trials") if name in facts},
         "labels": [f"{name}: {count} distinct" for name, count in facts.get("labels", {}).items()],

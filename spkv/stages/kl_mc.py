@@ -19,10 +19,10 @@ from spkv.io.archive import Archive, item_arrays, shared_fingerprints
 from spkv.io.atomic import StrPath
 from spkv.io.background import BACKGROUNDS, read_ubm
 from spkv.parallel.chunks import chunk_slices
-from spkv.stages.build import Build
-from spkv.stages.options import PerItemOptions, option, seed_option
-from spkv.stages.parts import write_in_parts
-from spkv.stages.source import Source
+from spkv.stages.common.build import Build
+from spkv.stages.common.options import PerItemOptions, option, seed_option
+from spkv.stages.common.parts import write_in_parts
+from spkv.stages.common.source import Source
 
 CHUNK_MODELS = (4, 64)
 

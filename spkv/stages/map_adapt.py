@@ -14,11 +14,11 @@ from pathlib import Path
 from spkv.io.archive import Archive, item_arrays, shared_fingerprints
 from spkv.io.atomic import StrPath
 from spkv.io.background import BACKGROUNDS
-from spkv.stages.build import Build
-from spkv.stages.enrolment import Enrolment, sessions_of_models
-from spkv.stages.options import PerItemOptions, option, where_option
-from spkv.stages.parts import write_in_parts
-from spkv.stages.source import INPUTS, Source
+from spkv.stages.common.build import Build
+from spkv.stages.common.enrolment import Enrolment, sessions_of_models
+from spkv.stages.common.options import PerItemOptions, option, where_option
+from spkv.stages.common.parts import write_in_parts
+from spkv.stages.common.source import INPUTS, Source
 
 
 @dataclass(frozen=True, kw_only=True)

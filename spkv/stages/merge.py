@@ -18,9 +18,9 @@ from spkv.io.archive import Archive, Record, is_hdf5, write_archive
 from spkv.io.atomic import StrPath, refuse_input_as_output
 from spkv.io.shards import read_blocks, read_fixed, read_shard
 from spkv.io.workspace import workspace
-from spkv.stages.build import is_up_to_date
-from spkv.stages.options import BuildOptions, flag_of
-from spkv.stages.parts import join
+from spkv.stages.common.build import is_up_to_date
+from spkv.stages.common.options import BuildOptions, flag_of
+from spkv.stages.common.parts import join
 
 MISSING_SHOWN = 100
 log = logging.getLogger(__name__)

@@ -26,8 +26,8 @@ from spkv.errors import SpkvError, listing
 from spkv.io.archive import Archive
 from spkv.io.atomic import StrPath
 from spkv.io.scores import read_score_set, score_arrays
-from spkv.stages.build import Build
-from spkv.stages.options import BuildOptions, option
+from spkv.stages.common.build import Build
+from spkv.stages.common.options import BuildOptions, option
 
 # KL2 must exceed this many standard errors to be divided by.
 CLEARLY_POSITIVE = 3

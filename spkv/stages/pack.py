@@ -24,11 +24,11 @@ from spkv.errors import SpkvError, listing
 from spkv.io.archive import Archive, ArchiveWriter, write_archive
 from spkv.io.atomic import StrPath, refuse_input_as_output
 from spkv.io.packed import part_group
-from spkv.stages.build import Build
-from spkv.stages.held_out import training_data, why_not_held_out
-from spkv.stages.lineage import Node, lineage_of
-from spkv.stages.options import BuildOptions, option
-from spkv.stages.system_plan import Branch, Plan
+from spkv.stages.common.build import Build
+from spkv.stages.common.lineage import Node, lineage_of
+from spkv.stages.common.options import BuildOptions, option
+from spkv.stages.packed.held_out import training_data, why_not_held_out
+from spkv.stages.packed.system_plan import Branch, Plan
 
 log = logging.getLogger(__name__)
 

@@ -25,8 +25,8 @@ from spkv.io.data_lists import Problems, read_label_list
 from spkv.io.data_writer import data_dir_lists, is_folder_up_to_date, write_folder
 from spkv.io.sources import CHANNEL_PATTERN, Source, Utterance, channel_name
 from spkv.io.survey import Heard, same_audio
-from spkv.stages.data_survey import SurveyOptions, counted, describe, survey
-from spkv.stages.options import option
+from spkv.stages.common.data_survey import SurveyOptions, counted, describe, survey
+from spkv.stages.common.options import option
 
 log = logging.getLogger(__name__)
 

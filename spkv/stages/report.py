@@ -31,10 +31,10 @@ from spkv.report import page
 from spkv.report.results import Row, comparison_table, costs_of, results_table
 from spkv.report.tables import Table
 from spkv.stages import eval_det
-from spkv.stages.lineage import command_line
-from spkv.stages.options import BaseOptions, option
-from spkv.stages.score_files import System, read_systems, read_usable_key, system_names
-from spkv.stages.trial_labels import trial_groups
+from spkv.stages.common.lineage import command_line
+from spkv.stages.common.options import BaseOptions, option
+from spkv.stages.results.score_files import System, read_systems, read_usable_key, system_names
+from spkv.stages.results.trial_labels import trial_groups
 
 log = logging.getLogger(__name__)
 Curves = Mapping[str, Mapping[str, Detection]]

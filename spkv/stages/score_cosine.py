@@ -16,10 +16,10 @@ from spkv.core.scoring.supervectors import unit_length
 from spkv.io.archive import Archive
 from spkv.io.atomic import StrPath
 from spkv.io.plda import read_projection
-from spkv.stages.options import option
-from spkv.stages.scorer import Scorer
-from spkv.stages.source import Source
-from spkv.stages.vector_scoring import VectorScoringOptions, session_means, write_vector_scores
+from spkv.stages.common.options import option
+from spkv.stages.common.source import Source
+from spkv.stages.scorers.scorer import Scorer
+from spkv.stages.scorers.vectors import VectorScoringOptions, session_means, write_vector_scores
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,12 +14,12 @@ from spkv.core.arrays import Array, Floats, Ints
 from spkv.io.archive import Archive
 from spkv.io.atomic import StrPath
 from spkv.io.background import BACKGROUNDS
-from spkv.stages.kernel_space import KernelOptions, KernelSpace
-from spkv.stages.options import option
+from spkv.stages.common.options import option
+from spkv.stages.common.source import Source
 from spkv.stages.score_ss import TEST_KINDS
-from spkv.stages.scorer import Scorer
-from spkv.stages.scoring import ScoringOptions, write_scores
-from spkv.stages.source import Source
+from spkv.stages.scorers.driver import ScoringOptions, write_scores
+from spkv.stages.scorers.kernel_space import KernelOptions, KernelSpace
+from spkv.stages.scorers.scorer import Scorer
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,10 +14,10 @@ from spkv.core.gmm.likelihood_ratio import TopComponents, align_top, llr_scores
 from spkv.io.archive import Archive
 from spkv.io.atomic import StrPath
 from spkv.io.background import BACKGROUNDS, read_ubm
-from spkv.stages.options import option
-from spkv.stages.scorer import Scorer
-from spkv.stages.scoring import ScoringOptions, write_scores
-from spkv.stages.source import INPUTS, Source
+from spkv.stages.common.options import option
+from spkv.stages.common.source import INPUTS, Source
+from spkv.stages.scorers.driver import ScoringOptions, write_scores
+from spkv.stages.scorers.scorer import Scorer
 
 
 @dataclass(frozen=True, kw_only=True)

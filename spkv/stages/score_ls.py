@@ -15,9 +15,9 @@ from spkv.core.scoring.supervectors import linear_test_side
 from spkv.io.archive import Archive
 from spkv.io.atomic import StrPath
 from spkv.io.background import BACKGROUNDS, read_jfa
-from spkv.stages.scorer import Scorer
-from spkv.stages.scoring import ScoringOptions, write_scores
-from spkv.stages.source import INPUTS, Source
+from spkv.stages.common.source import INPUTS, Source
+from spkv.stages.scorers.driver import ScoringOptions, write_scores
+from spkv.stages.scorers.scorer import Scorer
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,9 +15,9 @@ from spkv.core.factors.plda import PldaSides
 from spkv.io.archive import Archive
 from spkv.io.atomic import StrPath
 from spkv.io.plda import read_projection, read_two_covariance
-from spkv.stages.scorer import Scorer
-from spkv.stages.source import Source
-from spkv.stages.vector_scoring import VectorScoringOptions, session_means, write_vector_scores
+from spkv.stages.common.source import Source
+from spkv.stages.scorers.scorer import Scorer
+from spkv.stages.scorers.vectors import VectorScoringOptions, session_means, write_vector_scores
 
 
 @dataclass(frozen=True, kw_only=True)

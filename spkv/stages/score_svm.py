@@ -19,11 +19,11 @@ from spkv.errors import SpkvError
 from spkv.io.archive import Archive
 from spkv.io.atomic import StrPath
 from spkv.io.background import BACKGROUNDS
-from spkv.stages.kernel_space import KernelSpace
+from spkv.stages.common.source import Source
 from spkv.stages.score_ss import TEST_KINDS
-from spkv.stages.scorer import Scorer
-from spkv.stages.scoring import ScoringOptions, write_scores
-from spkv.stages.source import Source
+from spkv.stages.scorers.driver import ScoringOptions, write_scores
+from spkv.stages.scorers.kernel_space import KernelSpace
+from spkv.stages.scorers.scorer import Scorer
 
 SAME_LENGTH = 1e-3
 log = logging.getLogger(__name__)

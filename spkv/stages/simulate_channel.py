@@ -36,8 +36,8 @@ from spkv.io.sources import CHANNEL_PATTERN, Source, Utterance
 from spkv.io.wav_writer import write_wav
 from spkv.io.workspace import workspace
 from spkv.parallel.chunks import chunk_slices
-from spkv.stages.data_survey import describe
-from spkv.stages.options import ParallelOptions, option, seed_option
+from spkv.stages.common.data_survey import describe
+from spkv.stages.common.options import ParallelOptions, option, seed_option
 
 CHUNK_SECONDS = (120, 1800)
 # The audio's folder is named by its build key, so that lists never point to the audio of another run.

@@ -28,11 +28,11 @@ from spkv.io.atomic import StrPath
 from spkv.io.calibration import read_calibration
 from spkv.io.scores import score_arrays
 from spkv.report.tables import Table
-from spkv.stages.build import Build
-from spkv.stages.fusion_inputs import contents_of, score_matrix, sides_of, signature
-from spkv.stages.options import BuildOptions, option, seed_option
-from spkv.stages.score_files import read_systems, read_usable_key
-from spkv.stages.trial_labels import known_speakers, trial_speakers
+from spkv.stages.common.build import Build
+from spkv.stages.common.options import BuildOptions, option, seed_option
+from spkv.stages.results.fusion_inputs import contents_of, score_matrix, sides_of, signature
+from spkv.stages.results.score_files import read_systems, read_usable_key
+from spkv.stages.results.trial_labels import known_speakers, trial_speakers
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,10 +17,10 @@ from spkv.errors import SpkvError
 from spkv.io.archive import Archive, digest_of, shared_fingerprints
 from spkv.io.atomic import StrPath
 from spkv.io.background import BACKGROUNDS, read_ubm, ubm_arrays
-from spkv.stages.build import Build
-from spkv.stages.options import ParallelOptions, option, seed_option, where_option
-from spkv.stages.source import INPUTS, Source
-from spkv.stages.subspace_training import SubspaceTrainer, item_chunks
+from spkv.stages.common.build import Build
+from spkv.stages.common.options import ParallelOptions, option, seed_option, where_option
+from spkv.stages.common.source import INPUTS, Source
+from spkv.stages.common.subspace_training import SubspaceTrainer, item_chunks
 
 log = logging.getLogger(__name__)
 

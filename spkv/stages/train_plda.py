@@ -22,9 +22,9 @@ from spkv.io.archive import Archive
 from spkv.io.atomic import StrPath
 from spkv.io.plda import plda_arrays
 from spkv.parallel.runner import Runner
-from spkv.stages.build import Build
-from spkv.stages.options import ParallelOptions, option, where_option
-from spkv.stages.source import Source
+from spkv.stages.common.build import Build
+from spkv.stages.common.options import ParallelOptions, option, where_option
+from spkv.stages.common.source import Source
 
 LONGEST_VECTOR = 4096
 log = logging.getLogger(__name__)

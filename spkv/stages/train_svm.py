@@ -30,13 +30,13 @@ from spkv.io.atomic import StrPath
 from spkv.io.background import BACKGROUNDS
 from spkv.parallel.chunks import chunk_slices
 from spkv.parallel.runner import local_runner
-from spkv.stages.build import Build
-from spkv.stages.kernel_space import KernelOptions, KernelSpace
-from spkv.stages.options import PerItemOptions, option, where_option
-from spkv.stages.parts import write_in_parts
+from spkv.stages.common.build import Build
+from spkv.stages.common.options import PerItemOptions, option, where_option
+from spkv.stages.common.parts import write_in_parts
+from spkv.stages.common.source import Source
 from spkv.stages.score_ss import TEST_KINDS
-from spkv.stages.scoring import refuse_mixed_enrolment
-from spkv.stages.source import Source
+from spkv.stages.scorers.driver import refuse_mixed_enrolment
+from spkv.stages.scorers.kernel_space import KernelOptions, KernelSpace
 
 CHUNK_MODELS = (16, 128)
 MOST_IMPOSTORS = 20_000  # each worker holds a Gram matrix of 3 GiB

@@ -26,10 +26,10 @@ from spkv.io.atomic import StrPath
 from spkv.io.background import BACKGROUNDS, read_ubm, ubm_arrays
 from spkv.parallel.chunks import bundled
 from spkv.parallel.runner import Runner
-from spkv.stages.build import Build
-from spkv.stages.checkpoint import State, iterate
-from spkv.stages.options import ParallelOptions, option, seed_option, where_option
-from spkv.stages.source import Source
+from spkv.stages.common.build import Build
+from spkv.stages.common.checkpoint import State, iterate
+from spkv.stages.common.options import ParallelOptions, option, seed_option, where_option
+from spkv.stages.common.source import Source
 
 FEWEST_FRAMES_PER_COMPONENT = 10
 log = logging.getLogger(__name__)

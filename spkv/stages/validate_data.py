@@ -15,8 +15,8 @@ from spkv.io.data_dir import read_data_dir
 from spkv.io.data_lists import Problems
 from spkv.io.sources import CHANNEL_PATTERN
 from spkv.io.survey import Heard, same_audio
-from spkv.stages.data_survey import SurveyOptions, counted, describe, survey
-from spkv.stages.options import option
+from spkv.stages.common.data_survey import SurveyOptions, counted, describe, survey
+from spkv.stages.common.options import option
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -16,9 +16,9 @@ from spkv.core.scoring import normalization
 from spkv.errors import UsageError
 from spkv.io.atomic import StrPath
 from spkv.io.sources import CHANNEL_PATTERN
-from spkv.stages.cost_options import CostOptions
-from spkv.stages.options import option
-from spkv.stages.verifier import MIN_SPEECH_SECONDS, Verdict, Verifier
+from spkv.stages.common.options import option
+from spkv.stages.packed.verifier import MIN_SPEECH_SECONDS, Verdict, Verifier
+from spkv.stages.results.cost_options import CostOptions
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,8 +7,8 @@ import pytest
 
 from spkv.io.atomic import atomic_path
 from spkv.io.workspace import workspace
-from spkv.stages import checkpoint
-from spkv.stages.build import Build
+from spkv.stages.common import checkpoint
+from spkv.stages.common.build import Build
 from tests.support.commands import SPKV, invoke, refused, spkv
 from tests.support.processes import digest, finish, hidden_files, running
 

@@ -9,8 +9,8 @@ from recipes.demo.local.synthesize import write_set
 from spkv.core.evaluation.costs import OperatingPoint
 from spkv.errors import SpkvError
 from spkv.io.lists import write_lines
-from spkv.stages.score_files import read_system
-from spkv.stages.verifier import Verifier
+from spkv.stages.packed.verifier import Verifier
+from spkv.stages.results.score_files import read_system
 from tests.support.commands import refused, spkv
 
 MODEL, TEST = "eval01m", "eval03m-2"

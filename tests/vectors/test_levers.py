@@ -9,7 +9,7 @@ from spkv.core.features.mfcc import Mfcc
 from spkv.io.archive import Archive
 from spkv.io.audio import read_audio
 from spkv.io.data_dir import read_data_dir
-from spkv.stages.front_end import FrontEnd, FrontEndOptions
+from spkv.stages.common.front_end import FrontEnd, FrontEndOptions
 from tests.support.commands import refused, spkv
 from tests.support.vectors import exported, scores_in
 

@@ -15,12 +15,12 @@ from spkv.io.archive import Archive, shared_fingerprints
 from spkv.io.atomic import StrPath
 from spkv.io.lists import read_trials
 from spkv.io.scores import score_arrays
-from spkv.stages.build import Build
-from spkv.stages.enrolment import refuse_unknown
-from spkv.stages.options import PerItemOptions, option, where_option
-from spkv.stages.parts import write_in_parts
-from spkv.stages.scorer import Scorer, Sides, plan_scoring
-from spkv.stages.source import Enrolled, Source
+from spkv.stages.common.build import Build
+from spkv.stages.common.enrolment import refuse_unknown
+from spkv.stages.common.options import PerItemOptions, option, where_option
+from spkv.stages.common.parts import write_in_parts
+from spkv.stages.common.source import Enrolled, Source
+from spkv.stages.scorers.scorer import Scorer, Sides, plan_scoring
 
 log = logging.getLogger(__name__)
 

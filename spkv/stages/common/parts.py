@@ -18,8 +18,8 @@ from spkv.errors import ResourceError, SpkvError, listing
 from spkv.io.archive import ArchiveWriter, Record, write_archive
 from spkv.io.shards import shard_arrays, shard_record
 from spkv.io.snapshot import read_snapshot, write_snapshot
-from spkv.stages.build import Build
-from spkv.stages.options import PerItemOptions
+from spkv.stages.common.build import Build
+from spkv.stages.common.options import PerItemOptions
 
 Chunk = TypeVar("Chunk")
 log = logging.getLogger(__name__)

@@ -10,11 +10,11 @@ from spkv.core.arrays import Float32
 from spkv.errors import SpkvError
 from spkv.io.archive import Archive, digest_of
 from spkv.io.packed import Part
-from spkv.stages.front_end import FrontEnd
-from spkv.stages.lineage import Node
-from spkv.stages.replay_steps import STEPS
-from spkv.stages.source import Source
-from spkv.stages.system_plan import split_inputs
+from spkv.stages.common.front_end import FrontEnd
+from spkv.stages.common.lineage import Node
+from spkv.stages.common.source import Source
+from spkv.stages.packed.replay_steps import STEPS
+from spkv.stages.packed.system_plan import split_inputs
 
 # Options that say which items a stage ran on, and not what it did with each.
 SELECTING = ("where", "channel", "skip_bad", "speed", "per_utterance")

@@ -11,7 +11,7 @@ from spkv.core.scoring.pairs import score_block, score_pairs
 from spkv.core.scoring.score_set import ScoreSet
 from spkv.core.scoring.supervectors import inner_products
 from spkv.errors import SpkvError
-from spkv.stages.source import Source
+from spkv.stages.common.source import Source
 
 
 class Scorer:

@@ -12,14 +12,14 @@ from spkv.core.scoring.normalization import normalize
 from spkv.core.scoring.pairs import score_block
 from spkv.core.scoring.score_set import ScoreSet
 from spkv.io.background import read_ubm
+from spkv.stages.common.lineage import Node
+from spkv.stages.common.source import Enrolled, Source
 from spkv.stages.kl_mc import divergences
-from spkv.stages.lineage import Node
 from spkv.stages.normalize import checked_kl2
-from spkv.stages.replay import Replay, Side
-from spkv.stages.replay_steps import SCORERS
-from spkv.stages.scorer import Scorer
-from spkv.stages.source import Enrolled, Source
-from spkv.stages.system_plan import Branch
+from spkv.stages.packed.replay import Replay, Side
+from spkv.stages.packed.replay_steps import SCORERS
+from spkv.stages.packed.system_plan import Branch
+from spkv.stages.scorers.scorer import Scorer
 
 FIRST = np.zeros(1, np.int32)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from spkv.io.archive import Archive
-from spkv.stages.options import flag_of
+from spkv.stages.common.options import flag_of
 
 
 def command_line(entry: Mapping[str, Any]) -> str:

@@ -14,8 +14,8 @@ from spkv.io.data_dir import DataDir
 from spkv.io.sources import channel_name
 from spkv.io.survey import Heard, survey_file
 from spkv.parallel.runner import local_runner
-from spkv.stages.front_end import FrontEnd, FrontEndOptions
-from spkv.stages.options import BaseOptions, option
+from spkv.stages.common.front_end import FrontEnd, FrontEndOptions
+from spkv.stages.common.options import BaseOptions, option
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,8 +10,8 @@ from spkv.core.scoring.score_set import ScoreSet
 from spkv.core.trials import Column, Trials
 from spkv.errors import SpkvError
 from spkv.io.archive import digest_of
-from spkv.stages.lineage import command_line
-from spkv.stages.score_files import System
+from spkv.stages.common.lineage import command_line
+from spkv.stages.results.score_files import System
 
 BACKGROUND_STAGES = ("train-ubm", "train-jfa", "train-ivector", "train-plda")
 

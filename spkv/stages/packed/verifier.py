@@ -17,11 +17,11 @@ from spkv.io.archive import Archive
 from spkv.io.atomic import StrPath
 from spkv.io.audio import read_audio
 from spkv.io.calibration import read_calibration
-from spkv.stages.branch_choice import checked_labels, choose_branch
-from spkv.stages.branch_replay import BranchReplay
-from spkv.stages.lineage import lineage_of
-from spkv.stages.replay import Replay, Side
-from spkv.stages.system_plan import Plan
+from spkv.stages.common.lineage import lineage_of
+from spkv.stages.packed.branch_choice import checked_labels, choose_branch
+from spkv.stages.packed.branch_replay import BranchReplay
+from spkv.stages.packed.replay import Replay, Side
+from spkv.stages.packed.system_plan import Plan
 
 MIN_SPEECH_SECONDS = 1.0
 SIDE_NAMES = ("enrolment", "test")

@@ -10,7 +10,7 @@ from spkv.core.arrays import Text
 from spkv.core.items import Items
 from spkv.errors import SpkvError, UsageError, listing
 from spkv.io.data_lists import Problems, read_label_list
-from spkv.stages.options import BuildOptions, option
+from spkv.stages.common.options import BuildOptions, option
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,7 +14,7 @@ from spkv.io.archive import Archive
 from spkv.io.atomic import StrPath
 from spkv.io.background import read_jfa
 from spkv.io.lists import line_of, read_enrolment
-from spkv.stages.source import Source
+from spkv.stages.common.source import Source
 
 
 class Enrolment:

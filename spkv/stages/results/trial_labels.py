@@ -10,7 +10,7 @@ from spkv.core.arrays import Ints, Text, group_rows
 from spkv.core.trials import Column, Key
 from spkv.errors import SpkvError, did_you_mean
 from spkv.io.lists import read_mapping
-from spkv.stages.score_files import System
+from spkv.stages.results.score_files import System
 
 log = logging.getLogger(__name__)
 SIDES = ("model", "test")

@@ -18,8 +18,8 @@ from spkv.errors import SpkvError
 from spkv.io.archive import Archive, Record, is_intact, write_archive
 from spkv.parallel.chunks import bundled, chunk_slices
 from spkv.parallel.runner import Runner
-from spkv.stages.checkpoint import State, iterate
-from spkv.stages.source import Source
+from spkv.stages.common.checkpoint import State, iterate
+from spkv.stages.common.source import Source
 
 # Each chunk returns accumulators several times the size of the matrix, so it must hold many items.
 CHUNK_ITEMS = (512, 640)

@@ -9,11 +9,11 @@ import numpy as np
 from spkv.core.arrays import Array, Float64, Floats, Ints, offsets_of
 from spkv.io.archive import Archive
 from spkv.io.atomic import StrPath
-from spkv.stages.enrolment import sessions_of_models
-from spkv.stages.options import option
-from spkv.stages.scorer import Scorer
-from spkv.stages.scoring import ScoringOptions, write_scores
-from spkv.stages.source import Enrolled, Source
+from spkv.stages.common.enrolment import sessions_of_models
+from spkv.stages.common.options import option
+from spkv.stages.common.source import Enrolled, Source
+from spkv.stages.scorers.driver import ScoringOptions, write_scores
+from spkv.stages.scorers.scorer import Scorer
 
 
 @dataclass(frozen=True, kw_only=True)

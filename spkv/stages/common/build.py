@@ -15,7 +15,7 @@ from spkv.io.archive import Archive, Record, digest_of, write_archive
 from spkv.io.atomic import StrPath, refuse_input_as_output
 from spkv.io.shards import read_shard, shard_key
 from spkv.io.workspace import clear_workspace, workspace
-from spkv.stages.options import BuildOptions
+from spkv.stages.common.options import BuildOptions
 
 log = logging.getLogger(__name__)
 

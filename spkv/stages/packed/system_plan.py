@@ -6,8 +6,8 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from spkv.errors import SpkvError
-from spkv.stages.lineage import Node
-from spkv.stages.replay_steps import SCORERS, STEPS
+from spkv.stages.common.lineage import Node
+from spkv.stages.packed.replay_steps import SCORERS, STEPS
 
 
 @dataclass(frozen=True, eq=False)

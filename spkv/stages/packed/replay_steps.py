@@ -12,16 +12,16 @@ from spkv.core.gmm.statistics import collect_stats
 from spkv.io.archive import Archive
 from spkv.io.background import read_ubm
 from spkv.stages import score_llr, score_ls, score_ss, train_svm
-from spkv.stages.enrolment import Enrolment
+from spkv.stages.common.enrolment import Enrolment
+from spkv.stages.common.lineage import Node
+from spkv.stages.common.source import Source
 from spkv.stages.extract_ivectors import IvectorExtractor
-from spkv.stages.kernel_space import KernelSpace
-from spkv.stages.lineage import Node
 from spkv.stages.score_cosine import CosineScorer
 from spkv.stages.score_kernel import KernelScorer
 from spkv.stages.score_plda import PldaScorer
 from spkv.stages.score_svm import SvmScorer
-from spkv.stages.scorer import Scorer
-from spkv.stages.source import Source
+from spkv.stages.scorers.kernel_space import KernelSpace
+from spkv.stages.scorers.scorer import Scorer
 
 # A step turns one side of a trial, which is one or more sessions, into its next form.
 Step = Callable[[Source], Source]

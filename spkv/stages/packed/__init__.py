@@ -1,0 +1,1 @@
+"""Packed systems: planning what `pack` stores, and replaying it for `verify`."""

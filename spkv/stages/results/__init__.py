@@ -1,0 +1,1 @@
+"""Setting scores against a key, for evaluation and calibration."""

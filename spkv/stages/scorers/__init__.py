@@ -1,0 +1,1 @@
+"""The scoring driver, and what the `score-*` stages share."""
