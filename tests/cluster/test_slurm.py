@@ -55,7 +55,7 @@ def slurm(daemons):
 
 def test_the_demo_gives_the_same_scores_although_a_job_is_cancelled(slurm, tmp_path):
     # The fewest voices that give every stage several chunks, and so jobs.
-    synthesize(tmp_path / "data", speakers=44, seconds=3)
+    synthesize(tmp_path / "data", speakers=54, seconds=3)
     local, remote = tmp_path / "local", tmp_path / "on the cluster"
     for folder in (local, remote):
         folder.mkdir()

@@ -26,7 +26,7 @@ WORD = 64
 # Log-likelihoods are summed in registers, for six frames and one panel of components at a time.
 PANEL = 2 * LANES if WIDE_REGISTERS else LANES
 # The table of log-likelihoods holds this many frames, so that it stays in the cache.
-TABLE_FRAMES = 48
+TABLE_FRAMES = 24
 
 
 @kernel
