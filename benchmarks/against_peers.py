@@ -26,25 +26,20 @@ def seconds(value: float) -> str:
     return f"{1000 * value:.3g} ms" if value < 0.1 else f"{value:.3g} s"
 
 
+def ratio(row: dict[str, Any] | None, kind: str) -> str:
+    return f"{row['theirs'][kind] / row['ours'][kind]:.1f}×" if row else "not run"
+
+
 def stage_table(rows: dict[str, Any]) -> None:
     print(
         "| Stage | Peer | Peer | spkv | Ratio | Two threads, CPU | Two threads, wall | Target | Same result |"
     )
     print("|---|---|--:|--:|--:|--:|--:|--:|---|")
-    for by_threads in (each for each in rows.values() if len(each) == 2):
-        one, two = by_threads["1"], by_threads["2"]
-        ratios = [
-            row["theirs"][kind] / row["ours"][kind]
-            for row, kind in ((one, "cpu"), (two, "cpu"), (two, "wall"))
-        ]
+    for by_threads in (each for each in rows.values() if "1" in each):
+        one, two = by_threads["1"], by_threads.get("2")
+        ratios = [ratio(one, "cpu"), ratio(two, "cpu"), ratio(two, "wall")]
         times = [seconds(one[side]["cpu"]) for side in ("theirs", "ours")]
-        cells = [
-            one["stage"],
-            one["peer"],
-            *times,
-            *(f"{ratio:.1f}×" for ratio in ratios),
-            f"{one['target']}×",
-        ]
+        cells = [one["stage"], one["peer"], *times, *ratios, f"{one['target']}×"]
         print(f"| {' | '.join(cells)} | {one['agreement']} |")
 
 

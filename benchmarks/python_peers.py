@@ -44,7 +44,7 @@ def mfcc(recordings: list[np.ndarray]) -> None:
         lambda: [python_speech_features.mfcc(x, RATE, **settings) for x in recordings]
     )
     our_time, result = timed(lambda: [ours(samples).T for samples in recordings])
-    difference = np.abs(np.concatenate(result) - np.concatenate(expected)).mean()
+    difference = np.median(np.abs(np.concatenate(result) - np.concatenate(expected)))
     report(f"MFCC, {len(recordings) / 120:.1f} h", "python_speech_features", their_time, our_time, difference)
 
 
@@ -65,7 +65,7 @@ def em_pass(recordings: list[np.ndarray]) -> None:
     their_time, expected = timed(their_pass)
     our_time, result = timed(lambda: training.maximization(gmm, training.expectation(gmm, frames), 0.01, rng))
     stage = f"EM pass, {len(frames):,} frames, {COMPONENTS} × 39"
-    report(stage, "scikit-learn, float32", their_time, our_time, np.abs(result.means - expected).mean())
+    report(stage, "scikit-learn, float32", their_time, our_time, np.median(np.abs(result.means - expected)))
 
 
 if __name__ == "__main__":
@@ -73,7 +73,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         speech = np.array(real_speech(Path(sys.argv[1] if sys.argv[1:] else folder)))
     pieces = list(speech[: len(speech) // (30 * RATE) * 30 * RATE].reshape(-1, 30 * RATE))
-    print(f"{hardware()}\n\n| Stage | Peer | Peer, CPU s | spkv, CPU s | Ratio | Mean difference |")
+    print(f"{hardware()}\n\n| Stage | Peer | Peer, CPU s | spkv, CPU s | Ratio | Median difference |")
     print("|---|---|--:|--:|--:|--:|")
     mfcc(pieces)
     em_pass(pieces)

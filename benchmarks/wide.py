@@ -182,6 +182,7 @@ def run(work: Path, scale: float, only: list[str]) -> Iterator[tuple[Case, float
                     cost = spkv(name, *words)
                 if timed:
                     files = [Path(word) for word in dict.fromkeys(words) if Path(word).is_file()]
+                    files = [] if name == "info" else files  # it reads only the header
                     moving = floors.decoder(case.audio) if case.audio else floors.disk(files)
                     yield (
                         case,
