@@ -65,7 +65,7 @@ def write_in_parts(
         work = [(folder / f"{index}.part", chunk) for index, chunk in enumerate(chunks)]
         if finished := len(list(folder.glob("*.part"))):
             log.info("resuming with %d of %d chunks done", finished, len(work))
-        parts = runner.map(partial(_make_part, task), work, record.stage)
+        parts = runner.map(partial(_make_part, task), work, "progress")
         with write_archive(build.output, record, folder) as writer:
             writer.put(fixed)
             join(writer, map(Part.read, parts), record)
