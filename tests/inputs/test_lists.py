@@ -142,7 +142,7 @@ def test_decimal_commas(file):
         ("trials", "a,b c\n", "line 1: 'b c' holds white space"),
         ("trials", f"a b\nc {'d' * 2000}\n", "line 2: .* longer than"),
         ("trials", "a b\n".encode("utf-16"), "UTF-8"),
-        ("trials", gzip.compress(b"a b\n" * 99)[:-9], "truncated"),
+        ("trials", gzip.compress(b"a b\n" * 99, mtime=0)[:-9], "truncated"),
         ("text_scores", "a b 1.5\nc d NaN\n", "line 2: the score 'NaN'"),
         ("text_scores", "a b inf\nc d 1\n", "line 1: the score 'inf'"),
         ("text_scores", "a b 1.5\nc d 1,234\n", "line 2: the score '1,234'"),
