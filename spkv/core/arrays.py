@@ -48,3 +48,9 @@ def consecutive_runs(rows: Ints) -> list[slice]:
     breaks = np.flatnonzero(np.diff(rows) != 1)
     firsts, lasts = rows[np.r_[0, breaks + 1]], rows[np.r_[breaks, -1]]
     return [slice(first, last + 1) for first, last in zip(firsts.tolist(), lasts.tolist(), strict=True)]
+
+
+def compact_rows(rows: Ints) -> tuple[Ints, Ints]:
+    """The distinct rows, and the place of each row among them."""
+    used = np.bincount(rows) > 0
+    return np.flatnonzero(used), (np.cumsum(used, dtype=np.int32) - 1)[rows]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from spkv.core.arrays import Array, Float64, Floats, Ints, group_rows, take_rows
+from spkv.core.arrays import Array, Float64, Floats, Ints, compact_rows, group_rows, take_rows
 
 Compare = Callable[[Array, Any], Floats]
 MODELS_AT_ONCE = 2048
@@ -24,10 +24,9 @@ def score_pairs(
     compare: Compare, models: Array, tests: Any, model_rows: Ints, test_rows: Ints, block_gain: float
 ) -> Float64:
     """The score of each (model row, test row). A pair alone costs as much as `block_gain` block cells."""
-    wanted = np.bincount(model_rows) > 0
-    used = np.flatnonzero(wanted)
+    used, places = compact_rows(model_rows)
     if len(used) * len(tests) <= block_gain * len(model_rows):
-        return score_block(compare, models, tests, used)[test_rows, np.cumsum(wanted)[model_rows] - 1]
+        return score_block(compare, models, tests, used)[test_rows, places]
     scores = np.empty(len(model_rows))
     for test, trials in zip(*group_rows(test_rows), strict=True):
         scores[trials] = compare(take_rows(models, model_rows[trials]), tests[test : test + 1])[:, 0]

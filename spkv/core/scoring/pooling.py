@@ -6,7 +6,7 @@ import numpy as np
 
 from spkv.core.arrays import Ints, offsets_of
 from spkv.core.items import Items, join_items
-from spkv.core.scoring.score_set import ScoreSet
+from spkv.core.scoring.score_set import ScoreSet, trial_codes
 from spkv.errors import SpkvError
 
 
@@ -14,7 +14,7 @@ def pool(parts: Sequence[ScoreSet]) -> ScoreSet:
     """All the trials, without cohort blocks: those of different backgrounds do not combine."""
     models, model_rows = _union([part.models for part in parts], [part.model_rows for part in parts])
     tests, test_rows = _union([part.tests for part in parts], [part.test_rows for part in parts])
-    pairs = test_rows.astype(np.int64) << 32 | model_rows
+    pairs = trial_codes(model_rows, test_rows)
     order = np.argsort(pairs, kind="stable")
     pooled = ScoreSet(
         models, tests, model_rows[order], test_rows[order], np.concatenate([p.scores for p in parts])[order]

@@ -9,6 +9,7 @@ import numpy as np
 
 from spkv.core.arrays import Ints
 from spkv.core.items import Items
+from spkv.core.scoring.score_set import trial_codes
 from spkv.core.trials import Column, Trials
 from spkv.errors import SpkvError
 from spkv.io.archive import Archive, shared_fingerprints
@@ -59,7 +60,7 @@ def write_scores(
 
     side = enrolled or Source.of(models)
     model_rows, test_rows = _trial_rows(read_trials(trials), trials, side.items, tests.items, options.where)
-    pairs = np.sort(test_rows.astype(np.int64) << 32 | model_rows)
+    pairs = np.sort(trial_codes(model_rows, test_rows))
     grouping = [side.items.ids, enrolled.groups] if enrolled else []
     build = Build(stage, output, options, archives, [pairs, *grouping], [trials])
     if build.is_up_to_date():

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spkv.core.arrays import Array, Floats, Ints
+from spkv.core.arrays import Array, Floats, Ints, compact_rows
 from spkv.core.items import Items
 from spkv.core.scoring.pairs import score_block, score_pairs
-from spkv.core.scoring.score_set import ScoreSet
+from spkv.core.scoring.score_set import ScoreSet, trial_codes
 from spkv.core.scoring.supervectors import inner_products
 from spkv.errors import SpkvError
 from spkv.stages.common.source import Source
@@ -93,9 +93,9 @@ def plan_scoring(
 
     Trials are sorted by test, then by model, and only the models and tests that they name are kept.
     """
-    models, model_rows = _compact(model_rows)
-    tests, test_rows = _compact(test_rows)
-    pairs = np.sort(test_rows.astype(np.int64) << 32 | model_rows)
+    models, model_rows = compact_rows(model_rows)
+    tests, test_rows = compact_rows(test_rows)
+    pairs = np.sort(trial_codes(model_rows, test_rows))
     model_rows, test_rows = pairs.astype(np.int32), (pairs >> 32).astype(np.int32)
 
     chunks, first_test = [], 0
@@ -129,12 +129,6 @@ def score_in_memory(scorer: Scorer, sides: Sides, model_rows: Ints, test_rows: I
 
 def _all_rows(items: Items) -> Ints:
     return np.arange(len(items))
-
-
-def _compact(rows: Ints) -> tuple[Ints, Ints]:
-    """The distinct rows, and the place of each row among them."""
-    used = np.bincount(rows) > 0
-    return np.flatnonzero(used), (np.cumsum(used, dtype=np.int32) - 1)[rows]
 
 
 def _model_side(scorer: Scorer, models: Source, rows: Ints) -> Array:
