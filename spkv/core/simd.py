@@ -9,11 +9,12 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-import numba
 from llvmlite import ir
 from numba.core import cgutils, config, types
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, models, overload, register_model
+
+from spkv.core.jit import inlined
 
 LANES = 16
 # Whether a register holds all the lanes. If not, a kernel can keep fewer values in registers.
@@ -22,15 +23,6 @@ WIDE_REGISTERS = "+avx512f" in (
 )
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTS = ir.VectorType(ir.IntType(32), LANES)
-
-
-def kernel(function: Callable[..., Any]) -> Any:
-    """Compile on first use, free of the GIL, and cached on disk if any cache folder is writable."""
-    settings = {"nogil": True, "forceinline": True, "error_model": "numpy", "fastmath": {"contract"}}
-    try:
-        return numba.njit(function, cache=True, **settings)
-    except RuntimeError:
-        return numba.njit(function, **settings)
 
 
 class _LanesType(types.Type):
@@ -153,7 +145,7 @@ def count_above(_: Any, count: types.Type, a: types.Type, b: types.Type) -> Any:
     return _lanes(_lanes, _lanes, _lanes), codegen
 
 
-@kernel
+@inlined
 def exp(x: Any) -> Any:
     """exp of lanes that are at most 0, to a relative 3e-7 + 6e-8·|x|. Below -80 it gives exp(-80)."""
     x = maximum(x, -80.0)

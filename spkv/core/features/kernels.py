@@ -3,8 +3,9 @@
 import numpy as np
 
 from spkv.core.arrays import Float32, Ints
+from spkv.core.jit import inlined, kernel
 from spkv.core.simd import LANES as LANES
-from spkv.core.simd import count_above, kernel, load, splat, store
+from spkv.core.simd import count_above, load, splat, store
 
 
 @kernel
@@ -40,7 +41,7 @@ def filter_energies(
             store(energies, (band, first), total)
 
 
-@kernel
+@inlined
 def _gather_frames(
     samples: Float32, start: int, hop: int, preemphasis: float, length: int, frames: Float32
 ) -> None:
@@ -55,7 +56,7 @@ def _gather_frames(
         frames[len(frame) : length, lane] = 0
 
 
-@kernel
+@inlined
 def _butterflies(data: Float32, twiddles: Float32) -> None:
     """A radix-2 FFT in place. Rows 2n and 2n + 1 are the parts of point n, in bit-reversed order."""
     size = len(twiddles) - 1
@@ -75,7 +76,7 @@ def _butterflies(data: Float32, twiddles: Float32) -> None:
         span *= 2
 
 
-@kernel
+@inlined
 def _real_power(data: Float32, twiddles: Float32, power: Float32) -> None:
     """The power spectrum of the real signal, from the FFT of its even and odd samples."""
     size = len(twiddles) - 1
@@ -135,7 +136,7 @@ def warp(values: Float32, kept: Ints, window: int, quantiles: Float32, warped: F
             warped[t, row] = quantiles[np.uint32(balances[row, t] + np.float32(window - 1))]
 
 
-@kernel
+@inlined
 def _balances(
     x: Float32, start: int, stop: int, first: int, window: int, slides: bool, balances: Float32
 ) -> None:

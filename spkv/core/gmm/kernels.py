@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from spkv.core.arrays import Float32, Float64, Ints
+from spkv.core.jit import inlined, kernel
 from spkv.core.simd import (
     LANES,
     WIDE_REGISTERS,
     bits_above,
     exp,
-    kernel,
     lane_sum,
     largest_lane,
     load,
@@ -85,7 +85,7 @@ def align(
         starts[frame + 1] = end
 
 
-@kernel
+@inlined
 def _fill_table(expanded: Float32, frames: int, panels: Float32, scores: Float32) -> None:
     """scores = expanded @ parameters. At this small size BLAS would spend a third of its time on copying."""
     for panel in range(len(panels)):
@@ -103,14 +103,14 @@ def _fill_table(expanded: Float32, frames: int, panels: Float32, scores: Float32
                     store(scores, (first + t, panel * PANEL + LANES), right[t])
 
 
-@kernel
+@inlined
 def _add_products(sums: Any, lanes: Any, numbers: Any) -> Any:
     a, b, c, d, e, f = sums
     u, v, w, x, y, z = numbers
     return a + lanes * u, b + lanes * v, c + lanes * w, d + lanes * x, e + lanes * y, f + lanes * z
 
 
-@kernel
+@inlined
 def _row_maximum(scores: Float32, t: int) -> np.float32:
     even = odd = splat(IMPOSSIBLE)
     for c in range(0, scores.shape[1], 2 * LANES):
@@ -119,7 +119,7 @@ def _row_maximum(scores: Float32, t: int) -> np.float32:
     return largest_lane(maximum(even, odd))
 
 
-@kernel
+@inlined
 def _select(scores: Float32, t: int, floor: float, components: Ints, values: Float32, end: int) -> int:
     """Append the components that reach `floor`, and return the new end."""
     floor = max(
@@ -138,7 +138,7 @@ def _select(scores: Float32, t: int, floor: float, components: Ints, values: Flo
     return end
 
 
-@kernel
+@inlined
 def _keep_best(components: Ints, values: Float32, start: int, end: int, top: int) -> int:
     for place in range(start, min(start + top, end)):
         best, best_value = place, values[place]

@@ -7,7 +7,8 @@ A frame's ratio is the mean of that factor under the UBM's posteriors.
 import numpy as np
 
 from spkv.core.arrays import Float32, Float64, Ints
-from spkv.core.simd import LANES, exp, kernel, load, maximum, splat, store
+from spkv.core.jit import inlined, kernel
+from spkv.core.simd import LANES, exp, load, maximum, splat, store
 
 # Pairs are scored four at a time, to reuse each load of the offsets.
 TOGETHER = 4
@@ -62,7 +63,7 @@ def add_log_ratios(
         _add_log_sums(terms, pairs_of_frame, totals[first : first + LANES])
 
 
-@kernel
+@inlined
 def _log_terms(
     offset: Float32, residuals: Float32, log_posteriors: Float32, start: int, end: int, terms: Float32
 ) -> None:
@@ -86,7 +87,7 @@ def _log_terms(
         store(terms, (d, 0), sum_d + log_posteriors[d])
 
 
-@kernel
+@inlined
 def _add_log_sums(terms: Float32, pairs_of_frame: Ints, totals: Float64) -> None:
     frames, top = pairs_of_frame.shape
     lanes = np.empty((2, LANES), np.float32)
