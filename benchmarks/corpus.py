@@ -8,7 +8,7 @@ from scipy.io import wavfile
 
 from spkv.core.arrays import Float32
 from spkv.io.audio import read_audio
-from spkv.io.lists import write_lines
+from spkv.io.text import write_lines
 
 RATE = 8000
 SOURCE_FILES = 600

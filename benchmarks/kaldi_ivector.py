@@ -27,7 +27,7 @@ from stage_rows import Row
 
 from spkv.io.data_dir import read_data_dir
 from spkv.io.data_writer import data_dir_lists
-from spkv.io.lists import write_lines
+from spkv.io.text import write_lines
 from spkv.report.tables import Table
 from spkv.stages.results.score_files import read_system, read_systems
 

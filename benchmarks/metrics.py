@@ -20,8 +20,8 @@ from spkv.core.evaluation.metrics import Detection
 from spkv.core.items import Items
 from spkv.core.scoring.score_set import ScoreSet
 from spkv.io.archive import Record, write_archive
-from spkv.io.lists import write_lines
 from spkv.io.scores import score_arrays
+from spkv.io.text import write_lines
 
 TRIALS = 10_000_000
 COSTS = PRESETS["sre06"]

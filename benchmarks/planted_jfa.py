@@ -20,7 +20,7 @@ from spkv.core.items import Items
 from spkv.io.archive import Archive, Record, item_arrays, write_archive
 from spkv.io.background import jfa_arrays, read_jfa, ubm_arrays
 from spkv.io.bundled import BUNDLED
-from spkv.io.lists import write_lines
+from spkv.io.text import write_lines
 
 # Of each value of a whitened supervector.
 VARIANCES = {"eigenvoices": 0.03, "eigenchannels": 0.03, "residual": 0.005}

@@ -20,7 +20,7 @@ from spkv.core.factors.subspace import Subspace, maximization, random_matrix
 from spkv.core.gmm.training import expectation
 from spkv.io.archive import Archive
 from spkv.io.background import read_ubm
-from spkv.io.lists import write_lines
+from spkv.io.text import write_lines
 from spkv.parallel.runner import local_runner
 from spkv.stages.common.options import ParallelOptions
 from spkv.stages.common.source import Source

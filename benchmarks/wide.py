@@ -20,7 +20,7 @@ from measure import hardware, restart_on_one_thread, spkv
 
 from spkv.core.features.resample import resample
 from spkv.io.archive import Archive
-from spkv.io.lists import write_lines
+from spkv.io.text import write_lines
 
 ROW = 2 * 39  # multiply-adds for one frame and one component
 

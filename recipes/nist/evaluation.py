@@ -15,7 +15,8 @@ from spkv.core.trials import Key
 from spkv.errors import SpkvError
 from spkv.io.data_dir import DataDir, data_dir_of, read_data_dir
 from spkv.io.data_writer import data_dir_lists, write_folder
-from spkv.io.lists import read_enrolment, read_key
+from spkv.io.lists import read_enrolment
+from spkv.io.trial_lists import read_key
 
 COLUMNS = ("gender", "model_speaker", "test_speaker")
 HEADER = " ".join(["model test label condition", *COLUMNS])

@@ -54,3 +54,10 @@ class Key:
     trials: Trials
     is_target: Bools
     columns: Mapping[str, Column] = field(default_factory=dict)
+
+
+def trial_codes(model_rows: Ints, test_rows: Ints) -> Ints:
+    """One number for each trial, with the test in its upper 32 bits: they sort by test, then by model."""
+    codes = np.left_shift(test_rows, 32, dtype=np.int64)
+    codes |= model_rows
+    return codes

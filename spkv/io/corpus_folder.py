@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from spkv.errors import SpkvError
+from spkv.io.ids import composed
 
 _FORMATS = """3ga 3gp aac aif aifc aiff amr au awb caf flac m4a mka mkv mov mp3 mp4 nist oga ogg opus rf64 sph
 w64 wav wave webm wma wv"""
@@ -72,7 +73,7 @@ def find_recordings(folder: Path, speaker_depth: int | None) -> tuple[list[Recor
 
 def as_id(name: str) -> str:
     """A name without the characters that separate or quote the cells of a list."""
-    return re.sub(r'[\s,;"#]', "_", unicodedata.normalize("NFC", name))
+    return re.sub(r'[\s,;"#]', "_", composed(name))
 
 
 def _reason_to_ignore(parts: Parts) -> str:

@@ -16,8 +16,6 @@ from spkv.io.atomic import StrPath
 from spkv.io.data_lists import Problems, read_labels, read_segments, read_wav_scp
 from spkv.io.sources import Source, Utterance
 
-__all__ = ["DataDir", "Utterance", "data_dir_of", "read_data_dir"]
-
 # Enough to balance chunks of work without opening any audio.
 BYTES_PER_SECOND = {".opus": 2000, ".amr": 1500, ".ogg": 4000, ".mp3": 8000, ".m4a": 8000}
 USUAL_BYTES_PER_SECOND = 16000

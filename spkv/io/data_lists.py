@@ -10,9 +10,10 @@ from pathlib import Path
 
 from spkv.errors import SpkvError, listing
 from spkv.io.headers import ITEM
+from spkv.io.ids import excerpt
 from spkv.io.lists import keyed_rows, mapping_rows, read_enrolment
 from spkv.io.sources import Source, Utterance, parse_source
-from spkv.io.table import Table, excerpt
+from spkv.io.table import Table
 from spkv.io.trial_lists import parse_number
 
 log = logging.getLogger(__name__)

@@ -16,8 +16,9 @@ import numpy as np
 from spkv.core.arrays import Array
 from spkv.errors import SpkvError
 from spkv.io.headers import ITEM
+from spkv.io.ids import LONGEST_ID, excerpt
 from spkv.io.lists import keyed_rows
-from spkv.io.table import LONGEST_ID, Table, excerpt
+from spkv.io.table import Table
 from spkv.io.text import text_blocks
 
 _LOCATION = re.compile(r"(.+?)(?::(\d{1,18}))?(?:\[(\d+:\d+|:?)(?:,(\d+:\d+|:))?\])?")

@@ -1,4 +1,4 @@
-"""The lists that users write: one line for each id, or one for each trial."""
+"""The lists that have one line for each id."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -7,22 +7,8 @@ from contextlib import suppress
 from spkv.errors import SpkvError
 from spkv.io.atomic import StrPath
 from spkv.io.headers import ITEM, MODEL, SPEAKER, TEST
-from spkv.io.table import Table, excerpt
-from spkv.io.text import write_lines
-from spkv.io.trial_lists import read_key, read_text_scores, read_trials
-
-__all__ = [
-    "keyed_rows",
-    "line_of",
-    "mapping_rows",
-    "read_enrolment",
-    "read_ids",
-    "read_key",
-    "read_mapping",
-    "read_text_scores",
-    "read_trials",
-    "write_lines",
-]
+from spkv.io.ids import excerpt
+from spkv.io.table import Table
 
 _LABEL_NAMES = "label|value|gender|sex|handset|channel|lang|language|session|condition"
 

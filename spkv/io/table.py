@@ -6,26 +6,25 @@ passed over. A header is optional, and a title may stand above it.
 
 import csv
 import logging
-import unicodedata
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, count, islice
+from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import chain, islice
 
 import numpy as np
 
-from spkv.core.arrays import Ints
-from spkv.core.trials import Column
+from spkv.core.arrays import Array, Ints
 from spkv.errors import SpkvError
 from spkv.io.atomic import StrPath
 from spkv.io.cells import SPACE, is_blank, separator_of, split_cells, split_off_first
 from spkv.io.headers import Roles, column_name, find_roles, looks_like_data
+from spkv.io.ids import LONGEST_ID, composed, excerpt, id_fault
+from spkv.io.plain_cells import plain_columns
 from spkv.io.text import text_blocks
 
 log = logging.getLogger(__name__)
 
 SAMPLE_LINES = 100
 MOST_TITLE_LINES = 5
-LONGEST_ID = 1000
 Row = tuple[int, list[str]]
 
 
@@ -85,7 +84,7 @@ class Table:
     def checked_id(self, line: int, text: str) -> str:
         if fault := id_fault(text):
             raise self.error(line, fault)
-        return _composed(text)
+        return composed(text)
 
     def rows(self) -> Iterator[Row]:
         """Each row's line number and cells, however many they are."""
@@ -104,14 +103,24 @@ class Table:
             )
         return cells
 
-    def blocks(self) -> Iterator[tuple[Ints, list[Sequence[str]]]]:
-        """Many full rows at a time, for long lists: their line numbers and their columns."""
+    def blocks(self, wanted: list[int]) -> Iterator[tuple[Ints, list[Array]]]:
+        """Many full rows at a time, for long lists: their line numbers, and the wanted columns as bytes."""
         for first, block in self._blocks:
-            if columns := self._plain_columns(first, block):
+            is_data = first > self._header_line
+            if is_data and (columns := plain_columns(block, self._separator, self.width, wanted)):
                 yield np.arange(first, first + len(columns[0]), dtype=np.uint32), columns
             elif rows := list(self._rows_of(first, block)):
-                lines = np.array([line for line, _ in rows], np.uint32)
-                yield lines, list(zip(*(self.full_row(*row) for row in rows), strict=True))
+                lines, cells = [line for line, _ in rows], [self.full_row(*row) for row in rows]
+                yield (
+                    np.array(lines, np.uint32),
+                    [self._encoded(lines, [r[at] for r in cells]) for at in wanted],
+                )
+
+    def _encoded(self, lines: list[int], cells: list[str]) -> Array:
+        """Every cell takes the room of the longest, which is therefore checked first."""
+        if len(longest := max(cells, key=len)) > LONGEST_ID:
+            self.checked_id(lines[cells.index(longest)], longest)
+        return np.array([cell.encode() for cell in cells], bytes)
 
     def _open(self) -> list[tuple[int, str]]:
         """The first lines that hold anything. They are kept to be read again."""
@@ -141,63 +150,6 @@ class Table:
         except csv.Error as error:
             raise self.error(line, f"{error}.") from error
         return cells if self.names or self._keep_empty else [cell for cell in cells if cell]
-
-    def _plain_columns(self, first: int, block: str) -> list[Sequence[str]] | None:
-        """The columns of a block that is only full rows of bare words, cut with no loop over lines."""
-        if first <= self._header_line or '"' in block or "#" in block:
-            return None
-        lines, step = block.count("\n"), self.width + 1
-        if self._separator != SPACE:
-            others = SPACE + "\t".replace(self._separator, "")
-            if block.count(self._separator) != lines * (step - 2) or any(each in block for each in others):
-                return None
-            block = block.replace(self._separator, SPACE)
-        cells = block.replace("\n", " \0 ").split()
-        if len(cells) != lines * step or cells[self.width :: step].count("\0") != lines:
-            return None
-        return [cells[at::step] for at in range(self.width)]
-
-
-class ColumnBuilder:
-    """Turns a column's cells into integers block by block, so that each distinct text is held once."""
-
-    def __init__(self, table: Table, holds_ids: bool) -> None:
-        self._table, self._holds_ids = table, holds_ids
-        self._codes: defaultdict[str, int] = defaultdict(count().__next__)
-        self._parts: list[Ints] = []
-
-    def add(self, cells: Sequence[str]) -> None:
-        self._parts.append(np.fromiter(map(self._codes.__getitem__, cells), np.int32, len(cells)))
-
-    def finish(self, lines: Ints) -> Column:
-        codes, self._parts = np.concatenate(self._parts), []
-        for code, text in enumerate(self._codes):
-            if (self._holds_ids or len(text) > LONGEST_ID) and (fault := id_fault(text)):
-                raise self._table.error(lines[np.argmax(codes == code)], fault)
-        return Column.of(np.array([_composed(text) for text in self._codes])).take(codes)
-
-
-def id_fault(text: str) -> str | None:
-    """Why a text cannot be an id or a label."""
-    if not text:
-        return "a cell is empty."
-    if len(text) > LONGEST_ID:
-        return f"'{excerpt([text])}' is longer than {LONGEST_ID} characters."
-    if text.split() != [text]:
-        return f"'{excerpt([text])}' holds white space, which an id or label cannot. Use _ instead."
-    return None
-
-
-def excerpt(cells: Sequence[str]) -> str:
-    """Cells for a message: short, and with no control characters to upset a terminal."""
-    text = " ".join(cells)
-    text = text if len(text) <= 80 else text[:77] + "..."
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
-
-
-def _composed(text: str) -> str:
-    """One spelling of each accented letter, as macOS and other systems differ."""
-    return unicodedata.normalize("NFC", text)
 
 
 def _filled_lines(first: int, block: str) -> Iterator[tuple[int, str]]:

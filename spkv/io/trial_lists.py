@@ -4,12 +4,14 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from spkv.core.arrays import Bools, Float64, Ints
-from spkv.core.trials import Column, Key, Trials
+from spkv.core.arrays import Array, Bools, Float64, Ints
+from spkv.core.trials import Column, Key, Trials, trial_codes
 from spkv.errors import SpkvError
 from spkv.io.atomic import StrPath
+from spkv.io.column_builder import ColumnBuilder
 from spkv.io.headers import ANSWER, MODEL, SCORE, TEST, find_roles
-from spkv.io.table import ColumnBuilder, Table, excerpt
+from spkv.io.ids import excerpt
+from spkv.io.table import Table
 
 SIDES = {"model": MODEL, "test": TEST}
 _TARGET = "target tgt tar true t yes y same genuine client 1 +1 1.0"
@@ -135,12 +137,12 @@ def _read(
     """The trials, their line numbers, the columns `texts` and the column `numbers`."""
     builders = {at: ColumnBuilder(table, holds_ids=at in sides) for at in (*sides, *texts)}
     line_parts, number_parts = [], [np.empty(0)]
-    for lines, cells in table.blocks():
+    for lines, cells in table.blocks([*builders, *([] if numbers is None else [numbers])]):
         line_parts.append(lines)
-        for at, builder in builders.items():
-            builder.add(cells[at])
+        for builder, column in zip(builders.values(), cells, strict=False):
+            builder.add(column)
         if numbers is not None:
-            number_parts.append(_parse_scores(table, lines, cells[numbers]))
+            number_parts.append(_parse_scores(table, lines, cells[-1]))
     lines = np.concatenate(line_parts)
     model, test, *columns = (builder.finish(lines) for builder in builders.values())
     trials = Trials(model, test)
@@ -149,17 +151,18 @@ def _read(
 
 
 def refuse_repeated_trials(table: Table, lines: Ints, trials: Trials) -> None:
-    pairs = trials.model.codes.astype(np.int64) * len(trials.test.values) + trials.test.codes
+    pairs = trial_codes(trials.model.codes, trials.test.codes)
     ordered = np.sort(pairs)
     if len(repeated := ordered[1:][ordered[1:] == ordered[:-1]]):
         first, second = np.flatnonzero(pairs == repeated[0])[:2].tolist()
         raise table.repeated(f"the trial '{trials.name(first)}'", lines[first], lines[second])
 
 
-def _parse_scores(table: Table, lines: Ints, cells: Sequence[str]) -> Float64:
+def _parse_scores(table: Table, lines: Ints, column: Array) -> Float64:
     try:
-        scores = np.fromiter(map(float, cells), np.float64, len(cells))
+        scores = np.fromiter(map(float, column.tolist()), np.float64, len(column))
     except ValueError:
+        cells = np.strings.decode(column).tolist()
         commas = [row for row, cell in enumerate(cells) if "," in cell]
         if commas and any("." in cell for cell in cells):
             cause = (
@@ -169,7 +172,9 @@ def _parse_scores(table: Table, lines: Ints, cells: Sequence[str]) -> Float64:
         scores = np.array([parse_number(cell) for cell in cells])
     if not (finite := np.isfinite(scores)).all():
         row = int(np.argmin(finite))
-        raise table.error(lines[row], f"the score '{excerpt([cells[row]])}' is not a finite number.")
+        raise table.error(
+            lines[row], f"the score '{excerpt([column[row].decode()])}' is not a finite number."
+        )
     return scores
 
 

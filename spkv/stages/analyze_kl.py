@@ -24,7 +24,7 @@ from spkv.core.items import Items, join_items
 from spkv.errors import SpkvError, UsageError
 from spkv.io.archive import Archive, is_hdf5
 from spkv.io.atomic import StrPath, atomic_path, refuse_input_as_output
-from spkv.io.lists import read_key
+from spkv.io.trial_lists import read_key
 from spkv.report.tables import Table
 from spkv.stages.common.options import BaseOptions, flag_of, option, where_option
 from spkv.stages.normalize import checked_kl2

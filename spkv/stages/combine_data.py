@@ -13,8 +13,9 @@ from dataclasses import dataclass
 
 from spkv.errors import SpkvError, listing
 from spkv.io.atomic import StrPath
-from spkv.io.data_dir import Utterance, data_dir_of, read_data_dir
+from spkv.io.data_dir import data_dir_of, read_data_dir
 from spkv.io.data_writer import write_data_dir
+from spkv.io.sources import Utterance
 from spkv.stages.common.data_survey import describe
 from spkv.stages.common.options import BaseOptions
 

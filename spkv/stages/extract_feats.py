@@ -17,8 +17,8 @@ from spkv.errors import SpkvError
 from spkv.io.archive import item_arrays
 from spkv.io.atomic import StrPath
 from spkv.io.audio import read_utterances
-from spkv.io.data_dir import DataDir, Utterance, read_data_dir
-from spkv.io.sources import CHANNEL_PATTERN
+from spkv.io.data_dir import DataDir, read_data_dir
+from spkv.io.sources import CHANNEL_PATTERN, Utterance
 from spkv.parallel.chunks import chunk_slices
 from spkv.stages.common.build import Build
 from spkv.stages.common.front_end import FrontEnd, FrontEndOptions

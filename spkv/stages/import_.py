@@ -13,7 +13,6 @@ Example:
 
 import logging
 import os
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -28,7 +27,7 @@ from spkv.errors import SpkvError, listing
 from spkv.io.archive import ArchiveWriter, item_arrays, write_archive
 from spkv.io.atomic import StrPath
 from spkv.io.exchange_readers import Entry, files_behind, read_entries
-from spkv.io.table import id_fault
+from spkv.io.ids import composed, id_fault
 from spkv.stages.common.build import Build
 from spkv.stages.common.import_labels import LabelOptions, labelled, read_lists
 from spkv.stages.common.options import option
@@ -82,7 +81,7 @@ def _checked(entries: Iterable[Entry], kind: str, width: int) -> Iterator[tuple[
     problems = []
     seen: dict[str, str] = {}
     for name, values, place in entries:
-        name = unicodedata.normalize("NFC", name)  # as in lists
+        name = composed(name)
         if fault := id_fault(name):
             problems.append(f"{place}: {fault}")
         elif name in seen:

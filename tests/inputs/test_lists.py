@@ -8,7 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spkv.errors import SpkvError
-from spkv.io import lists, text
+from spkv.io import lists, text, trial_lists
+from spkv.io.cells import split_cells
+from spkv.io.plain_cells import plain_columns
 
 KEY = [
     ("zoë", "u1", "target"),
@@ -17,6 +19,13 @@ KEY = [
     ("bo", "u3", "nontarget"),
 ]
 ANSWERS = {(model, test): label == "target" for model, test, label in KEY}
+READERS = {
+    "trials": trial_lists.read_trials,
+    "key": trial_lists.read_key,
+    "text_scores": trial_lists.read_text_scores,
+    "mapping": lists.read_mapping,
+    "enrolment": lists.read_enrolment,
+}
 
 
 def saved(rows, separator=" ", end="\n", cell="{}"):
@@ -64,7 +73,7 @@ def by_trial(trials, values):
 
 
 def answers(path):
-    key = lists.read_key(path)
+    key = trial_lists.read_key(path)
     return by_trial(key.trials, key.is_target)
 
 
@@ -74,11 +83,11 @@ def test_every_form_of_a_list_gives_the_clean_result(file, form, block, monkeypa
     monkeypatch.setattr(text, "BLOCK_CHARACTERS", block)
     key = file(forms(KEY, ["model", "test", "label"])[form])
     assert answers(key) == ANSWERS
-    trials = lists.read_trials(key)
+    trials = trial_lists.read_trials(key)
     assert by_trial(trials, np.zeros(4)).keys() == ANSWERS.keys()
     assert trials.model.values.tolist() == ["al", "bo", "zoë"]
     scored = [(model, test, number - 1.5) for number, (model, test, _) in enumerate(KEY)]
-    scores = lists.read_text_scores(file(forms(scored, ["enroll_id", "test_id", "LLR"])[form]))
+    scores = trial_lists.read_text_scores(file(forms(scored, ["enroll_id", "test_id", "LLR"])[form]))
     assert by_trial(*scores) == {row[:2]: row[2] for row in scored}
     speakers = {"u1": "zoë", "u2": "al"}
     utt2spk = file(forms(list(speakers.items()), ["utterance", "speaker"])[form], "utt2spk")
@@ -97,7 +106,7 @@ def test_spellings_of_the_answer(file, yes, no):
 
 def test_voxceleb_keys_and_scores_come_first(file):
     assert answers(file(saved([(int(answer), *trial) for trial, answer in ANSWERS.items()]))) == ANSWERS
-    assert by_trial(*lists.read_text_scores(file("0.5 1001 1002\n-2 1001 1003\n"))) == {
+    assert by_trial(*trial_lists.read_text_scores(file("0.5 1001 1002\n-2 1001 1003\n"))) == {
         ("1001", "1002"): 0.5,
         ("1001", "1003"): -2,
     }
@@ -109,18 +118,18 @@ def test_a_first_row_with_plain_names_is_no_header(file, first):
 
 
 def test_named_columns_are_kept_and_unnamed_ones_are_not(file):
-    key = lists.read_key(
+    key = trial_lists.read_key(
         file("Test,Model,Label,Model speaker,Condition\nu1,m1,target,al,tel mic\nu2,m1,imp,al,\n")
     )
     assert key.trials.name(1) == "m1 u2"
     assert [key.columns["condition"][row] for row in (0, 1)] == ["tel mic", ""]
     assert key.columns["model_speaker"].values.tolist() == ["al"]
-    assert lists.read_key(file("m1 u1 target Y N\nm1 u2 nontarget N N\n")).columns == {}
+    assert trial_lists.read_key(file("m1 u1 target Y N\nm1 u2 nontarget N N\n")).columns == {}
 
 
 def test_decimal_commas(file):
     for contents in "a;b;-1,25\na;c;2\n", "a b −1,25\na c 2\n", 'a,b,"-1,25"\na,c,2\n':
-        assert lists.read_text_scores(file(contents))[1].tolist() == [-1.25, 2]
+        assert trial_lists.read_text_scores(file(contents))[1].tolist() == [-1.25, 2]
 
 
 @pytest.mark.parametrize(
@@ -158,7 +167,7 @@ def test_decimal_commas(file):
 )
 def test_a_fault_is_named_with_its_line(file, reader, contents, message):
     with pytest.raises(SpkvError, match=message) as caught:
-        getattr(lists, f"read_{reader}")(path := file(contents))
+        READERS[reader](path := file(contents))
     assert str(caught.value).startswith(str(path))
 
 
@@ -174,7 +183,7 @@ def test_enrolment(file):
 
 
 def test_gzip_and_pipes(tmp_path):
-    lists.write_lines(tmp_path / "key.gz", map(" ".join, KEY))
+    text.write_lines(tmp_path / "key.gz", map(" ".join, KEY))
     assert answers(tmp_path / "key.gz") == ANSWERS
     os.mkfifo(pipe := tmp_path / "pipe")
     writer = threading.Thread(target=pipe.write_bytes, args=[(tmp_path / "key.gz").read_bytes()])
@@ -191,8 +200,32 @@ PIECES = ["a", "b", "1", "0", "-.5", "target", "model", "test", "label", "score"
 def test_any_text_is_read_or_refused(tmp_path_factory, contents):
     path = tmp_path_factory.getbasetemp() / "fuzzed"
     path.write_text(contents)
-    for reader in "trials", "key", "text_scores", "mapping", "enrolment":
+    for reader in READERS:
         try:
-            assert getattr(lists, f"read_{reader}")(path)
+            assert READERS[reader](path)
         except SpkvError as error:
             assert str(path) in str(error)  # noqa: PT017
+
+
+@pytest.mark.parametrize("separator", " \t,;")
+def test_lines_that_are_cut_at_once_give_the_cells_of_each_line(separator, rng):
+    words = ["a", "zoë", "12345678", "123456789", "x" * 40, "", " ", "\t", "\n", ",", "\xa0", "\x0c", "\x01"]
+    odds = np.array([12] * 5 + [1] * 8) / 68
+    accepted = 0
+    for _ in range(2000):
+        block = saved(rng.choice(words, (3, 2, 2), p=odds).astype(object).sum(axis=2), separator)
+        if columns := plain_columns(block, separator, 2, [0, 1]):
+            rows = [[cell.decode() for cell in row] for row in zip(*columns, strict=True)]
+            assert rows == [split_cells(line, separator) for line in block.split("\n")[:-1]]
+            accepted += 1
+    assert 200 < accepted < 1800
+
+
+def test_a_long_list_keeps_every_id_apart(file, rng):
+    """Ids come again, share long prefixes and grow longer, across many blocks."""
+    models = [
+        f"{'m' * (1 + row // 9000 * 7)}{number}" for row, number in enumerate(rng.integers(3000, size=60_000))
+    ]
+    rows = [(model, f"speaker/session/{row}") for row, model in enumerate(models)]
+    trials = trial_lists.read_trials(file(saved(rows)))
+    assert [tuple(trials.name(row).split()) for row in range(len(trials))] == rows

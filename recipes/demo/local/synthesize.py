@@ -11,7 +11,7 @@ import numpy as np
 import soundfile
 
 from spkv.core.arrays import Float64
-from spkv.io.lists import write_lines
+from spkv.io.text import write_lines
 
 RATE = 8000
 PHONE = 1024  # samples; neighbouring phones overlap by half

@@ -21,7 +21,7 @@ from spkv.errors import SpkvError
 from spkv.io.archive import digest_of
 from spkv.io.atomic import atomic_path
 from spkv.io.audio import read_audio
-from spkv.io.lists import write_lines
+from spkv.io.text import write_lines
 from spkv.parallel.runner import local_runner
 
 SEGMENT_SECONDS = 30

@@ -6,7 +6,8 @@ import numpy as np
 
 from spkv.core.arrays import Ints, offsets_of
 from spkv.core.items import Items, join_items
-from spkv.core.scoring.score_set import ScoreSet, trial_codes
+from spkv.core.scoring.score_set import ScoreSet
+from spkv.core.trials import trial_codes
 from spkv.errors import SpkvError
 
 

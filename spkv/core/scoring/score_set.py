@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from spkv.core.arrays import Float64, Ints
 from spkv.core.items import Items
 from spkv.core.trials import Column, Trials
@@ -31,8 +29,3 @@ class ScoreSet:
     @property
     def trials(self) -> Trials:
         return Trials(Column(self.models.ids, self.model_rows), Column(self.tests.ids, self.test_rows))
-
-
-def trial_codes(model_rows: Ints, test_rows: Ints) -> Ints:
-    """One number for each trial, with the test in its upper 32 bits: they sort by test, then by model."""
-    return test_rows.astype(np.int64) << 32 | model_rows

@@ -8,8 +8,8 @@ from functools import lru_cache
 
 from spkv.errors import SpkvError
 from spkv.io.data_lists import GENDERS
+from spkv.io.ids import excerpt
 from spkv.io.nist.records import Record
-from spkv.io.table import excerpt
 from spkv.io.trial_lists import ANSWERS
 
 Labels = dict[str, str]

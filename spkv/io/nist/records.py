@@ -7,8 +7,9 @@ from pathlib import Path
 
 from spkv.errors import SpkvError
 from spkv.io.headers import column_name
+from spkv.io.ids import excerpt
 from spkv.io.nist.layouts import FILE_STEM, Layout
-from spkv.io.table import Table, excerpt
+from spkv.io.table import Table
 
 Record = dict[str, str]
 

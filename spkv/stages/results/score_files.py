@@ -16,8 +16,8 @@ from spkv.core.trials import Key, Trials
 from spkv.errors import SpkvError
 from spkv.io.archive import Archive, is_hdf5
 from spkv.io.atomic import StrPath
-from spkv.io.lists import read_key, read_text_scores
 from spkv.io.scores import read_score_set
+from spkv.io.trial_lists import read_key, read_text_scores
 
 log = logging.getLogger(__name__)
 

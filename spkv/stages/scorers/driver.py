@@ -9,13 +9,12 @@ import numpy as np
 
 from spkv.core.arrays import Ints
 from spkv.core.items import Items
-from spkv.core.scoring.score_set import trial_codes
-from spkv.core.trials import Column, Trials
+from spkv.core.trials import Column, Trials, trial_codes
 from spkv.errors import SpkvError
 from spkv.io.archive import Archive, shared_fingerprints
 from spkv.io.atomic import StrPath
-from spkv.io.lists import read_trials
 from spkv.io.scores import score_arrays
+from spkv.io.trial_lists import read_trials
 from spkv.stages.common.build import Build
 from spkv.stages.common.enrolment import refuse_unknown
 from spkv.stages.common.options import PerItemOptions, option, where_option

@@ -8,8 +8,9 @@ import numpy as np
 from spkv.core.arrays import Array, Floats, Ints, compact_rows
 from spkv.core.items import Items
 from spkv.core.scoring.pairs import score_block, score_pairs
-from spkv.core.scoring.score_set import ScoreSet, trial_codes
+from spkv.core.scoring.score_set import ScoreSet
 from spkv.core.scoring.supervectors import inner_products
+from spkv.core.trials import trial_codes
 from spkv.errors import SpkvError
 from spkv.stages.common.source import Source
 
