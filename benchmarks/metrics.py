@@ -19,7 +19,8 @@ from spkv.core.evaluation.costs import PRESETS
 from spkv.core.evaluation.metrics import Detection
 from spkv.core.items import Items
 from spkv.core.scoring.score_set import ScoreSet
-from spkv.io.archive import Record, write_archive
+from spkv.io.archive_writer import write_archive
+from spkv.io.record import Record
 from spkv.io.scores import score_arrays
 from spkv.io.text import write_lines
 

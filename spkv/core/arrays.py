@@ -1,6 +1,7 @@
 """Names for the kinds of array that spkv passes around."""
 
 import math
+from collections.abc import Iterable, Sized
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,16 @@ Float64 = NDArray[np.float64]
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Text = NDArray[np.str_]
+
+
+def lengths_of(runs: Iterable[Sized]) -> Ints:
+    return np.fromiter(map(len, runs), np.int64)
+
+
+def places_in(names: Text, wanted: Text, absent: int = -1) -> Ints:
+    """The row of each wanted name among distinct `names`."""
+    rows = {name: row for row, name in enumerate(names.tolist())}
+    return np.array([rows.get(name, absent) for name in wanted.tolist()], np.int64)
 
 
 def offsets_of(lengths: Ints) -> Ints:

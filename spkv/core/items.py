@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from spkv.core.arrays import Bools, Ints, Text, group_rows
+from spkv.core.arrays import Bools, Ints, Text, group_rows, places_in
 from spkv.errors import SpkvError, did_you_mean
 
 
@@ -61,8 +61,7 @@ class Items:
 
     def find(self, ids: Text) -> Ints:
         """The row of each id, or -1."""
-        rows = {name: row for row, name in enumerate(self.ids.tolist())}
-        return np.array([rows.get(name, -1) for name in ids.tolist()], np.int64)
+        return places_in(self.ids, ids)
 
     def by_speaker(self, rows: Ints) -> tuple[Text, list[Ints]]:
         """The speakers among `rows`, and the rows of each."""

@@ -17,7 +17,7 @@ _SHARED_CODE = hashlib.sha256(
 ).hexdigest()
 
 
-class _Cache(FunctionCache):
+class _Cache(FunctionCache):  # type: ignore[misc]
     def load_overload(self, signature: Any, context: Any) -> Any:
         """numba would first import its whole compiler and SciPy, which doubles a command's start-up."""
         rtsys.initialize(context)

@@ -1,66 +1,26 @@
-"""The HDF5 container that every stage reads and writes. `docs/formats.md` describes it."""
+"""Reading archives. `docs/formats.md` describes them."""
 
-import hashlib
 import json
 import math
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
-from functools import cached_property, partial
+from dataclasses import asdict
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
 
-from spkv import __version__
 from spkv.core.arrays import Array
 from spkv.core.items import Items
 from spkv.errors import ResourceError, SpkvError
-from spkv.io.atomic import StrPath, atomic_path
-from spkv.io.blank_chunks import NO_BLANK_CHUNKS, blank_chunks, refuse_wiped
-from spkv.io.hdf5_output import Hdf5Output
+from spkv.io.atomic import StrPath
+from spkv.io.blank_chunks import refuse_wiped
+from spkv.io.record import FORMAT_VERSION, Record
 
-FORMAT_VERSION = 1
-CHUNK_BYTES = 1 << 17
 BLOCK_VALUES = 1 << 21
-FINGERPRINT_NAMES = {"front_end": "front end", "ubm": "UBM", "jfa": "JFA model"}
-
-
-@dataclass(frozen=True)
-class Record:
-    """How an archive was made.
-
-    inputs: the digests of the archives that its stage read. lineage: the records of all that went into it.
-    """
-
-    kind: str
-    stage: str = ""
-    options: Mapping[str, Any] = field(default_factory=dict)
-    fingerprints: Mapping[str, str] = field(default_factory=dict)
-    build_key: str = ""
-    spkv_version: str = __version__
-    inputs: Sequence[str | None] = ()
-    lineage: list[dict[str, Any]] = field(default_factory=list)
-
-
-def digest_of(*values: Any) -> str:
-    """A short hash of arrays and of anything that JSON can hold."""
-    digest = hashlib.sha256()
-    for value in values:
-        if isinstance(value, np.ndarray) and value.dtype.kind != "U":
-            digest.update(f"{value.dtype}{value.shape}".encode())
-            digest.update(np.ascontiguousarray(value).data)
-        else:
-            digest.update(json.dumps(value, sort_keys=True, default=lambda text: text.tolist()).encode())
-    return digest.hexdigest()[:32]
-
-
-def item_arrays(items: Items, group: str = "") -> dict[str, Array]:
-    """The datasets that `Archive.read_items` reads back."""
-    labels = {f"{group}labels/{name}": values for name, values in items.labels.items()}
-    return {f"{group}ids": items.ids, f"{group}frames": items.frames, **labels}
 
 
 class Archive:
@@ -161,73 +121,6 @@ class Archive:
             ) from error
 
 
-class ArchiveWriter:
-    """Adds checksummed datasets to an archive, and hashes their contents as it goes."""
-
-    def __init__(self, output: Hdf5Output) -> None:
-        self._output = output
-        self._datasets: dict[str, h5py.Dataset] = {}
-        self._hashes: dict[str, Any] = {}
-
-    def put(self, arrays: Mapping[str, Array]) -> None:
-        """Write whole datasets of one dimension or more. Text has one dimension."""
-        for name, values in arrays.items():
-            self.append(name, values, growing=False)
-
-    def append(self, name: str, rows: Array, growing: bool = True) -> None:
-        """Add rows to a numeric dataset."""
-        rows = _fixed_text(rows.tolist()) if rows.dtype.kind == "U" else np.ascontiguousarray(rows)
-        if name not in self._hashes:
-            self._hashes[name] = hashlib.sha256(f"{rows.dtype}{rows.shape[1:]}".encode())
-        with self._output.doing(partial(self._extend, name, rows, growing)):
-            self._hashes[name].update(rows.data)
-
-    def finish(self, record: Record) -> None:
-        digest = digest_of(record.fingerprints, {name: h.hexdigest() for name, h in self._hashes.items()})
-        self.put({"lineage": np.array([json.dumps(entry) for entry in record.lineage], str)})
-        with self._output.doing(partial(_write_header, {**vars(record), "digest": digest})):
-            pass
-
-    def _extend(self, name: str, rows: Array, growing: bool, file: h5py.File) -> None:
-        if name not in self._datasets:
-            row_shape = rows.shape[1:]
-            chunk_rows = max(1, CHUNK_BYTES // (rows.itemsize * math.prod(row_shape) or 1))
-            # A whole chunk is stored even for one row, so the first rows say how large it should be.
-            chunks = (min(chunk_rows, max(len(rows), chunk_rows // 32 if growing else 0)), *row_shape)
-            self._datasets[name] = file.create_dataset(
-                name,
-                (0, *row_shape),
-                rows.dtype,
-                maxshape=(None, *(size or None for size in row_shape)),
-                chunks=tuple(max(1, size) for size in chunks),
-                fletcher32=True,
-            )
-            self._datasets[name].attrs[NO_BLANK_CHUNKS] = 1
-        dataset = self._datasets[name]
-        start = len(dataset)
-        dataset.resize(start + len(rows), axis=0)
-        dataset[start:] = rows
-        # Later rows may fill a chunk that is blank so far, in which case this errs on the side of no check.
-        if blank_chunks(rows, start, dataset.chunks[0]):
-            dataset.attrs.pop(NO_BLANK_CHUNKS, None)
-
-
-def _write_header(header: Mapping[str, Any], file: h5py.File) -> None:
-    file.attrs["format_version"] = FORMAT_VERSION
-    for name, value in header.items():
-        if name != "lineage":
-            text = _fixed_text([value if isinstance(value, str) else json.dumps(value)])
-            file.attrs.create(name, text, shape=(), dtype=text.dtype)
-
-
-@contextmanager
-def write_archive(path: StrPath, record: Record, scratch: Path | None = None) -> Iterator[ArchiveWriter]:
-    with atomic_path(path, scratch) as temporary, Hdf5Output(temporary) as output:
-        writer = ArchiveWriter(output)
-        yield writer
-        writer.finish(record)
-
-
 def is_hdf5(path: StrPath) -> bool:
     if not os.path.isfile(path):  # looking into a pipe would consume it
         return False
@@ -244,21 +137,6 @@ def is_intact(path: StrPath) -> bool:
         return False
 
 
-def shared_fingerprints(*archives: Archive | None) -> dict[str, str]:
-    """The fingerprints of archives that must belong together: same front end, same UBM, and so on."""
-    owners: dict[str, Archive] = {}
-    for archive in (archive for archive in archives if archive is not None):
-        for name, value in archive.record.fingerprints.items():
-            owner = owners.setdefault(name, archive)
-            if (other := owner.record.fingerprints[name]) != value:
-                raise SpkvError(
-                    f"{owner.path} and {archive.path} do not belong together: they were made with a "
-                    f"different {FINGERPRINT_NAMES.get(name, name)} ({other[:12]} and {value[:12]}). "
-                    "`spkv info` shows how each was made."
-                )
-    return {name: owner.record.fingerprints[name] for name, owner in owners.items()}
-
-
 def _open_unlocked(path: StrPath) -> h5py.File:
     try:
         return h5py.File(path, "r", locking=False)
@@ -273,11 +151,6 @@ def _reopen(path: Path, digest: str) -> Archive:
     if archive.digest != digest:
         raise SpkvError(f"{path} was replaced while this command was reading it. Run the command again.")
     return archive
-
-
-def _fixed_text(texts: list[str]) -> Array:
-    encoded = np.array([text.encode() for text in texts], bytes)
-    return encoded.view(h5py.string_dtype("utf-8", encoded.itemsize))
 
 
 def _text(value: bytes | str) -> Any:

@@ -1,8 +1,8 @@
 """Writing a file so that it is whole or absent."""
 
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 
 from spkv.errors import SpkvError
@@ -40,3 +40,10 @@ def atomic_path(path: StrPath, scratch: Path | None = None, durable: bool = True
             raise write_error(path, error) from error
         finally:
             temporary.unlink(missing_ok=True)
+
+
+def write_files(contents: Mapping[Path, bytes]) -> None:
+    """All of them, or none."""
+    with ExitStack() as stack:
+        for path, content in contents.items():
+            stack.enter_context(atomic_path(path)).write_bytes(content)

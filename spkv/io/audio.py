@@ -18,7 +18,7 @@ from spkv.io.codecs.media import decode_with_pyav
 from spkv.io.codecs.sndfile import UnknownFormatError, decode_with_sndfile
 from spkv.io.codecs.sound import Sound
 from spkv.io.codecs.wave import decode_wave
-from spkv.io.sources import MIX, Source, Utterance, channel_name, parse_source
+from spkv.io.sources import MIX, AudioSource, Utterance, channel_name, parse_source
 
 # As in Kaldi, a segment that ends this little after its recording is clipped.
 OVERSHOOT_SECONDS = 0.5
@@ -63,7 +63,7 @@ def read_audio(path: StrPath, rate: int, channel: str | None = None) -> Float32:
 def read_sound(path: str, allow_pipes: bool = False) -> Sound:
     """All the channels of a file, whose contents and not its name tell its format."""
     try:
-        data = _output_of(path, allow_pipes) if Source(path).is_command else _contents_of(path)
+        data = _output_of(path, allow_pipes) if AudioSource(path).is_command else _contents_of(path)
         sound = decode(data)
         if not len(sound.stored):
             raise SpkvError("is empty: it holds no samples.")

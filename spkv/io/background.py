@@ -8,6 +8,7 @@ from spkv.core.gmm.mixture import Gmm
 from spkv.io.archive import Archive
 
 BACKGROUNDS = ("ubm", "jfa")
+WITH_UBM = (*BACKGROUNDS, "ivector")
 JFA_ARRAYS = ("eigenvoices", "eigenchannels", "residual")
 
 

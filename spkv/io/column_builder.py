@@ -9,7 +9,7 @@ from spkv.core.arrays import Array, Ints, round_up
 from spkv.core.trials import Column
 from spkv.io.ids import composed, id_fault
 from spkv.io.plain_cells import WORD
-from spkv.io.table import Table
+from spkv.io.table import TableReader
 
 GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 SLOTS_PER_TEXT = 4
@@ -18,7 +18,7 @@ SLOTS_PER_TEXT = 4
 class ColumnBuilder:
     """A dictionary numbers the texts. Most cells never reach it: a hash table of arrays knows them."""
 
-    def __init__(self, table: Table, holds_ids: bool) -> None:
+    def __init__(self, table: TableReader, holds_ids: bool) -> None:
         self._table, self._holds_ids = table, holds_ids
         self._codes: defaultdict[bytes, int] = defaultdict(count().__next__)
         self._parts: list[Ints] = []

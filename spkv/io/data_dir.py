@@ -14,7 +14,7 @@ from spkv.core.arrays import Float64, Ints
 from spkv.core.items import Items
 from spkv.io.atomic import StrPath
 from spkv.io.data_lists import Problems, read_labels, read_segments, read_wav_scp
-from spkv.io.sources import Source, Utterance
+from spkv.io.sources import AudioSource, Utterance
 
 # Enough to balance chunks of work without opening any audio.
 BYTES_PER_SECOND = {".opus": 2000, ".amr": 1500, ".ogg": 4000, ".mp3": 8000, ".m4a": 8000}
@@ -35,7 +35,7 @@ class DataDir:
 
     def files(self) -> list[StrPath]:
         """The lists and the audio."""
-        return [*self.lists, *(path for path in self._stamps if not Source(path).is_command)]
+        return [*self.lists, *(path for path in self._stamps if not AudioSource(path).is_command)]
 
     def signature(self) -> list[Any]:
         """What is read for each utterance, with the size and modification time of its file."""
@@ -67,7 +67,7 @@ class DataDir:
 def _stamps_of(path: str) -> list[tuple[int, int]]:
     """The size and time of a file, or of every file that a command names."""
     try:
-        if Source(path).is_command:
+        if AudioSource(path).is_command:
             files = [word for word in shlex.split(path[:-1]) if os.path.isfile(word)]
             return [(status.st_size, status.st_mtime_ns) for status in map(os.stat, files)]
         status = os.stat(path)

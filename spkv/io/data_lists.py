@@ -12,8 +12,8 @@ from spkv.errors import SpkvError, listing
 from spkv.io.headers import ITEM
 from spkv.io.ids import excerpt
 from spkv.io.lists import keyed_rows, mapping_rows, read_enrolment
-from spkv.io.sources import Source, Utterance, parse_source
-from spkv.io.table import Table
+from spkv.io.sources import AudioSource, Utterance, parse_source
+from spkv.io.table import TableReader
 from spkv.io.trial_lists import parse_number
 
 log = logging.getLogger(__name__)
@@ -63,13 +63,13 @@ def is_data_list(name: str) -> bool:
     return name in ("wav.scp", "segments") or _LABEL_LIST.fullmatch(name) is not None
 
 
-def read_wav_scp(folder: Path, problems: Problems) -> dict[str, Source]:
+def read_wav_scp(folder: Path, problems: Problems) -> dict[str, AudioSource]:
     if not os.path.lexists(folder / "wav.scp"):
         if not folder.exists():
             raise SpkvError(f"{folder}: No such directory.")
         hint = "`spkv prepare-data` makes one from a folder of recordings."
         raise SpkvError(f"{folder} is not a data directory: it has no wav.scp. {hint}")
-    table = Table(folder / "wav.scp", _WAV_SCP, rest_of_line=True)
+    table = TableReader(folder / "wav.scp", _WAV_SCP, rest_of_line=True)
     sources, bases = {}, (os.getcwd(), os.path.abspath(folder))
     for line, name, cells in keyed_rows(table, list(_WAV_SCP), problems.errors):
         if len(cells) != 1 or not cells[0]:
@@ -98,10 +98,10 @@ def _locate(path: str, working_folder: str, data_folder: str) -> str:
 
 
 def read_segments(
-    path: Path, sources: Mapping[str, Source], problems: Problems
+    path: Path, sources: Mapping[str, AudioSource], problems: Problems
 ) -> tuple[list[Utterance], dict[str, str]]:
     """The utterances, and the recording of each."""
-    table = Table(path, _SEGMENTS)
+    table = TableReader(path, _SEGMENTS)
     utterances, recordings = [], {}
     for line, name, cells in keyed_rows(table, list(_SEGMENTS), problems.errors):
         with problems.gathered():

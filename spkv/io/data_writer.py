@@ -13,7 +13,7 @@ from spkv.errors import SpkvError
 from spkv.io.atomic import StrPath, refuse_input_as_output
 from spkv.io.data_dir import DataDir
 from spkv.io.data_lists import is_data_list
-from spkv.io.sources import Source
+from spkv.io.sources import AudioSource
 from spkv.io.text import write_lines
 
 # Names the files that spkv wrote into a folder: the only ones that it will ever replace or remove.
@@ -59,7 +59,7 @@ def _audio_lists(
     if all(each.start == 0 and each.end is None for each in data.utterances):
         entries = {each.id: each.source.entry() for each in data.utterances}
         return {"wav.scp": entries}, {name: name for name in entries}
-    names: dict[Source, str] = {}
+    names: dict[AudioSource, str] = {}
     entries, segments = {}, {}
     for each in data.utterances:
         if each.source not in names:

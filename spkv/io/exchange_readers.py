@@ -18,7 +18,7 @@ from spkv.errors import SpkvError
 from spkv.io.headers import ITEM
 from spkv.io.ids import LONGEST_ID, excerpt
 from spkv.io.lists import keyed_rows
-from spkv.io.table import Table
+from spkv.io.table import TableReader
 from spkv.io.text import text_blocks
 
 _LOCATION = re.compile(r"(.+?)(?::(\d{1,18}))?(?:\[(\d+:\d+|:?)(?:,(\d+:\d+|:))?\])?")
@@ -95,7 +95,7 @@ def _scp_entries(path: Path) -> Iterator[Entry]:
 
 
 def _locations(path: Path) -> Iterator[Location]:
-    table = Table(path, _SCP, rest_of_line=True)
+    table = TableReader(path, _SCP, rest_of_line=True)
     for line, name, cells in keyed_rows(table, list(_SCP)):
         if len(cells) != 1 or not (match := _LOCATION.fullmatch(cells[0])):
             raise table.error(line, f"'{excerpt([name, *cells])}' must be 'id file:offset'.")

@@ -8,13 +8,13 @@ from spkv.errors import SpkvError
 from spkv.io.atomic import StrPath
 from spkv.io.headers import ITEM, MODEL, SPEAKER, TEST
 from spkv.io.ids import excerpt
-from spkv.io.table import Table
+from spkv.io.table import TableReader
 
 _LABEL_NAMES = "label|value|gender|sex|handset|channel|lang|language|session|condition"
 
 
 def keyed_rows(
-    table: Table, roles: Sequence[str], faults: list[str] | None = None, names_people: bool = False
+    table: TableReader, roles: Sequence[str], faults: list[str] | None = None, names_people: bool = False
 ) -> Iterator[tuple[int, str, list[str]]]:
     """The line, the id and the other cells of each row of a list that names each id once.
 
@@ -58,7 +58,7 @@ def mapping_rows(path: StrPath, faults: list[str] | None = None) -> Iterator[tup
     owner, _, label = os.path.basename(path).lower().rpartition("2")
     ids = (SPEAKER, ITEM) if owner == "spk" else (ITEM, *MODEL, *TEST)
     own_name = [label] if label.isalpha() else []
-    table = Table(path, {"id": ids, "value": (*own_name, SPEAKER, _LABEL_NAMES, ITEM)})
+    table = TableReader(path, {"id": ids, "value": (*own_name, SPEAKER, _LABEL_NAMES, ITEM)})
     for line, name, values in keyed_rows(table, ["id", "value"], faults, names_people=owner == "spk"):
         try:
             if len(values) != 1:
@@ -70,7 +70,7 @@ def mapping_rows(path: StrPath, faults: list[str] | None = None) -> Iterator[tup
 
 def read_enrolment(path: StrPath) -> dict[str, list[str]]:
     """`model utterance...`, as in spk2utt."""
-    table = Table(path, {"model": MODEL, "utterance": (ITEM, f"({ITEM})s")})
+    table = TableReader(path, {"model": MODEL, "utterance": (ITEM, f"({ITEM})s")})
     models: dict[str, list[str]] = {}
     first_lines: dict[str, int] = {}
     for line, cells in table.rows():
@@ -89,7 +89,7 @@ def read_enrolment(path: StrPath) -> dict[str, list[str]]:
 
 def read_ids(path: StrPath) -> dict[str, int]:
     """The first column of any list, with the line of each id."""
-    table = Table(path, {})
+    table = TableReader(path, {})
     return {name: line for line, name, _ in keyed_rows(table, [])}
 
 
@@ -97,5 +97,5 @@ def line_of(path: StrPath, name: str) -> int | None:
     """The first line that holds an id, for a message. A pipe cannot be read again, so it gives None."""
     with suppress(SpkvError):
         if os.path.isfile(path):
-            return next((line for line, cells in Table(path, {}).rows() if name in cells), None)
+            return next((line for line, cells in TableReader(path, {}).rows() if name in cells), None)
     return None

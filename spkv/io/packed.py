@@ -1,14 +1,15 @@
 """Archives inside a packed system. Each lies in a group that is named by its digest."""
 
 from spkv.core.arrays import Array
-from spkv.io.archive import Archive, Record
+from spkv.io.archive import Archive
+from spkv.io.record import Record
 
 
 def part_group(digest: str) -> str:
     return f"parts/{digest}/"
 
 
-class Part(Archive):
+class EmbeddedArchive(Archive):
     """An embedded archive, which reads like the original."""
 
     def __init__(self, packed: Archive, digest: str) -> None:

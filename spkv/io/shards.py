@@ -7,7 +7,8 @@ import numpy as np
 
 from spkv.core.arrays import Array
 from spkv.core.shard import Shard
-from spkv.io.archive import Archive, Record, digest_of
+from spkv.io.archive import Archive
+from spkv.io.record import Record, digest_of
 
 # What `merge` needs: the shard's place, and the kind and build key of the whole.
 PLACE, WHOLE = "shard/place", "shard/whole"

@@ -15,7 +15,7 @@ _SHELL_SYNTAX = re.compile(r"[|&;<>$`*?(]")
 _RANGE = re.compile(r"[\d.:-]{1,40}")
 
 
-class Source(NamedTuple):
+class AudioSource(NamedTuple):
     """A file, or a shell command that writes one (`path` then ends in |).
 
     channel: "1", "2"... or "mix". crop: the range of sph2pipe's -t (seconds) or -s (samples).
@@ -43,7 +43,7 @@ class Utterance(NamedTuple):
     """A stretch of a source, in seconds. An `end` of None is the end of the recording."""
 
     id: str
-    source: Source
+    source: AudioSource
     start: float = 0.0
     end: float | None = None
 
@@ -56,16 +56,16 @@ def channel_name(text: str) -> str:
     return str(ord(name) - ord("a") + 1) if len(name) == 1 and name.isalpha() else name
 
 
-def parse_source(text: str) -> Source:
+def parse_source(text: str) -> AudioSource:
     """`path`, `path:CHANNEL` or `command |`."""
     if text.endswith("|"):
-        return _sph2pipe_source(text[:-1]) or Source(text)
+        return _sph2pipe_source(text[:-1]) or AudioSource(text)
     if ":" in text and (match := _WITH_CHANNEL.fullmatch(text)) and not os.path.exists(text):
-        return Source(match[1], channel_name(match[2]))
-    return Source(text)
+        return AudioSource(match[1], channel_name(match[2]))
+    return AudioSource(text)
 
 
-def _sph2pipe_source(command: str) -> Source | None:
+def _sph2pipe_source(command: str) -> AudioSource | None:
     """What a plain call of sph2pipe reads, or None for any other command."""
     try:
         program, *arguments = shlex.split(command) if re.search(r"['\"\\]", command) else command.split()
@@ -73,7 +73,7 @@ def _sph2pipe_source(command: str) -> Source | None:
         is_plain = not _SHELL_SYNTAX.search(re.sub(r"'[^']*'|\"[^\"$`]*\"", "", command))
         if os.path.basename(program).removesuffix(".exe") != "sph2pipe" or not is_plain:
             return None
-        source = Source(path)
+        source = AudioSource(path)
         for flag, value in flags:
             if flag == "-c":
                 source = source._replace(channel={"1": "1", "2": "2"}[value])

@@ -28,7 +28,7 @@ MOST_TITLE_LINES = 5
 Row = tuple[int, list[str]]
 
 
-class Table:
+class TableReader:
     """A list that is read once, by `rows` or by `blocks`.
 
     A line is the header if it names all of `roles`, or if `is_header` accepts its cells. With

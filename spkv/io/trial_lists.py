@@ -11,7 +11,7 @@ from spkv.io.atomic import StrPath
 from spkv.io.column_builder import ColumnBuilder
 from spkv.io.headers import ANSWER, MODEL, SCORE, TEST, find_roles
 from spkv.io.ids import excerpt
-from spkv.io.table import Table
+from spkv.io.table import TableReader
 
 SIDES = {"model": MODEL, "test": TEST}
 _TARGET = "target tgt tar true t yes y same genuine client 1 +1 1.0"
@@ -51,7 +51,7 @@ def read_text_scores(path: StrPath) -> tuple[Trials, Float64]:
     return trials, scores
 
 
-def parse_answers(table: Table, lines: Ints, column: Column) -> Bools:
+def parse_answers(table: TableReader, lines: Ints, column: Column) -> Bools:
     answers = [ANSWERS.get(text.lower()) for text in column.values.tolist()]
     if None in answers:
         row = int(np.argmax(np.array([answer is None for answer in answers])[column.codes]))
@@ -59,7 +59,7 @@ def parse_answers(table: Table, lines: Ints, column: Column) -> Bools:
     return np.array(answers)[column.codes]
 
 
-def _open(path: StrPath) -> Table:
+def _open(path: StrPath) -> TableReader:
     def is_header(cells: list[str]) -> bool:
         """Whatever the sides are called, no row of data has `label` or `score` for its answer."""
         ends = (
@@ -69,13 +69,13 @@ def _open(path: StrPath) -> Table:
             cell.lower() in ANSWERS or _is_number(cell) for cell in cells
         )
 
-    table = Table(path, SIDES, is_header)
+    table = TableReader(path, SIDES, is_header)
     if table.width < 2:
         raise table.error(table.sample[0][0], "a trial needs a model and a test, but there is one column.")
     return table
 
 
-def _layout(table: Table, value: int | None) -> Sequence[int]:
+def _layout(table: TableReader, value: int | None) -> Sequence[int]:
     """The columns of the model and the test, given that of the answer or score."""
     if len(table.positions) == len(SIDES):
         return [table.positions[side] for side in SIDES]
@@ -84,18 +84,18 @@ def _layout(table: Table, value: int | None) -> Sequence[int]:
     return others[::-1] if is_swapped else others
 
 
-def _sampled(table: Table, at: int) -> list[str]:
+def _sampled(table: TableReader, at: int) -> list[str]:
     return [cells[at] for _, cells in table.sample if len(cells) == table.width]
 
 
-def _named_column(table: Table, role: str, patterns: Sequence[str]) -> int | None:
+def _named_column(table: TableReader, role: str, patterns: Sequence[str]) -> int | None:
     """The column that the header gives this role, or else the only one beside the sides."""
     sides: Collection[int] = table.positions.values() if len(table.positions) == len(SIDES) else ()
     names = ["" if at in sides else name for at, name in enumerate(table.names)]
     return find_roles(names, {role: patterns}).get(role)
 
 
-def _answer_column(table: Table) -> int | None:
+def _answer_column(table: TableReader) -> int | None:
     def holds_answers(at: int) -> bool:
         cells = _sampled(table, at)
         return 2 * sum(cell.lower() in ANSWERS for cell in cells) > len(cells)
@@ -114,7 +114,7 @@ def _answer_column(table: Table) -> int | None:
     return 0 if holds_answers(0) and not holds_answers(2) else 2
 
 
-def _score_column(table: Table) -> int:
+def _score_column(table: TableReader) -> int:
     if table.names:
         if (named := _named_column(table, "score", SCORE)) is not None:
             return named
@@ -132,7 +132,7 @@ def _score_column(table: Table) -> int:
 
 
 def _read(
-    table: Table, sides: Sequence[int], texts: Sequence[int] = (), numbers: int | None = None
+    table: TableReader, sides: Sequence[int], texts: Sequence[int] = (), numbers: int | None = None
 ) -> tuple[Trials, Ints, list[Column], Float64]:
     """The trials, their line numbers, the columns `texts` and the column `numbers`."""
     builders = {at: ColumnBuilder(table, holds_ids=at in sides) for at in (*sides, *texts)}
@@ -150,7 +150,7 @@ def _read(
     return trials, lines, columns, np.concatenate(number_parts)
 
 
-def refuse_repeated_trials(table: Table, lines: Ints, trials: Trials) -> None:
+def refuse_repeated_trials(table: TableReader, lines: Ints, trials: Trials) -> None:
     pairs = trial_codes(trials.model.codes, trials.test.codes)
     ordered = np.sort(pairs)
     if len(repeated := ordered[1:][ordered[1:] == ordered[:-1]]):
@@ -158,7 +158,7 @@ def refuse_repeated_trials(table: Table, lines: Ints, trials: Trials) -> None:
         raise table.repeated(f"the trial '{trials.name(first)}'", lines[first], lines[second])
 
 
-def _parse_scores(table: Table, lines: Ints, column: Array) -> Float64:
+def _parse_scores(table: TableReader, lines: Ints, column: Array) -> Float64:
     try:
         scores = np.fromiter(map(float, column.tolist()), np.float64, len(column))
     except ValueError:

@@ -10,36 +10,35 @@ from dataclasses import dataclass
 from functools import partial
 
 from spkv.core.arrays import Array, Ints
-from spkv.core.gmm.alignment import BEAM
 from spkv.core.gmm.mixture import Gmm
 from spkv.core.gmm.statistics import collect_stats
-from spkv.io.archive import Archive, item_arrays, shared_fingerprints
+from spkv.io.archive import Archive
+from spkv.io.archive_writer import item_arrays
 from spkv.io.atomic import StrPath
-from spkv.io.background import read_ubm
+from spkv.io.background import WITH_UBM, read_ubm
+from spkv.io.fingerprints import ubm_fingerprints
 from spkv.stages.common.build import Build
-from spkv.stages.common.options import PerItemOptions, option, where_option
+from spkv.stages.common.options import PerItemOptions
 from spkv.stages.common.parts import write_in_parts
+from spkv.stages.common.shared_options import beam_option, where_option
 from spkv.stages.common.source import Source
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options(PerItemOptions):
-    beam: float = option(
-        BEAM, "A frame counts for the components within this many nats of its best.", above=0
-    )
+    beam: float = beam_option()
     where: tuple[str, ...] = where_option("utterances")
 
 
 def run(ubm: StrPath, feats: StrPath, stats: StrPath, options: Options = Options()) -> None:
-    background, features = Archive(ubm, "ubm", "jfa", "ivector"), Archive(feats, "features")
-    shared = shared_fingerprints(background, features)
+    background, features = Archive(ubm, *WITH_UBM), Archive(feats, "features")
+    fingerprints = ubm_fingerprints(background, features)
     build = Build("acc-stats", stats, options, [background, features])
     if build.is_up_to_date():
         return
     source = Source.of(features)
     rows = source.items.where(options.where)
     task = partial(_stats, read_ubm(background), source, options.beam)
-    fingerprints = {name: shared[name] for name in ("front_end", "ubm")}
     write_in_parts(
         build, options, "stats", fingerprints, task, source.chunks(rows), item_arrays(source.items.take(rows))
     )

@@ -11,7 +11,6 @@ Example:
 import json
 import logging
 from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -21,51 +20,37 @@ import numpy as np
 from spkv.core.arrays import Float64
 from spkv.core.evaluation.mean_scores import FEWEST_MODELS, mean_scores, relation
 from spkv.core.items import Items, join_items
-from spkv.errors import SpkvError, UsageError
+from spkv.errors import SpkvError
 from spkv.io.archive import Archive, is_hdf5
-from spkv.io.atomic import StrPath, atomic_path, refuse_input_as_output
+from spkv.io.atomic import StrPath, refuse_input_as_output, write_files
 from spkv.io.trial_lists import read_key
 from spkv.report.tables import Table
-from spkv.stages.common.options import BaseOptions, flag_of, option, where_option
+from spkv.stages.common.options import option
+from spkv.stages.common.shared_options import json_option, where_option
 from spkv.stages.normalize import checked_kl2
+from spkv.stages.results.plot_options import PlotOptions, file_format, plot_option
 from spkv.stages.results.score_files import read_systems
 
 DISTANCES = {"kl_client": "KL client", "kl_impostor": "KL impostor", "kl2": "KL2"}
-PLOTS = ("scatter", "normalized_scatter", "distributions")
 log = logging.getLogger(__name__)
 
 
-def _plot_option(what: str) -> Any:
-    return option((), f"Draw {what} in this .png, .pdf or .svg file. May be repeated.")
-
-
 @dataclass(frozen=True, kw_only=True)
-class Options(BaseOptions):
+class Options(PlotOptions):
     where: tuple[str, ...] = where_option("models")
-    format: Literal["text", "markdown", "latex", "json"] = option("text", "The form of the table.")
-    scatter: tuple[Path, ...] = _plot_option("KL2 against the mean scores (figure 1)")
-    normalized_scatter: tuple[Path, ...] = _plot_option("the same after D-norm (figure 2)")
-    distributions: tuple[Path, ...] = _plot_option("the distributions of the mean scores (figure 3)")
+    format: Literal["text", "markdown", "csv", "latex", "json"] = option("text", "The form of the table.")
+    json: bool = json_option()
+    scatter: tuple[Path, ...] = plot_option("KL2 against the mean scores (figure 1)")
+    normalized_scatter: tuple[Path, ...] = plot_option("the same after D-norm (figure 2)")
+    distributions: tuple[Path, ...] = plot_option("the distributions of the mean scores (figure 3)")
     title: str = option("", "Title of the plots.")
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        for name, path in self.plots:
-            if path.suffix.lower() not in (".png", ".pdf", ".svg"):
-                raise UsageError(f"{flag_of(name)} must end in .png, .pdf or .svg, not '{path}'.")
-        if len({path for _, path in self.plots}) < len(self.plots):
-            raise UsageError("Each plot needs a file of its own.")
-
-    @property
-    def plots(self) -> list[tuple[str, Path]]:
-        return [(name, path) for name in PLOTS for path in getattr(self, name)]
 
 
 def run(
     key: StrPath, scores: StrPath, kl: Sequence[StrPath], options: Options = Options()
 ) -> list[dict[str, Any]]:
     """One dictionary for each distance and kind of score, as `--format json` prints them."""
-    for _, path in options.plots:
+    for path in options.outputs:
         refuse_input_as_output(path, [key, scores, *kl])
     archives = [Archive(path, "kl") for path in kl]
     if is_hdf5(scores):
@@ -82,7 +67,8 @@ def run(
     }
     kl2 = checked_kl2(models.source, models.ids[rows], values["kl2"], values["standard_error"])
     means = _means(key, scores, models.take(rows))
-    _write_plots(means, kl2, options)
+    if options.plots:
+        _write_plots(means, kl2, options)
     return [
         {"distance": distance, "scores": kind, **relation(mean, values[distance])._asdict()}
         | {"correlation_after_d_norm": relation(mean / kl2, values[distance]).correlation}
@@ -117,12 +103,10 @@ def _means(key: StrPath, scores: StrPath, models: Items) -> dict[str, Float64]:
 
 
 def _write_plots(means: dict[str, Float64], kl2: Float64, options: Options) -> None:
-    with ExitStack() as all_or_none:
-        for kind, path in options.plots:
-            from spkv.report.kl_plots import kl_plot
+    from spkv.report.kl_plots import kl_plot
 
-            content = kl_plot(kind, means, kl2, options.title, path.suffix[1:].lower())
-            all_or_none.enter_context(atomic_path(path)).write_bytes(content)
+    files = ((kind, path) for kind, paths in options.plots.items() for path in paths)
+    write_files({path: kl_plot(kind, means, kl2, options.title, file_format(path)) for kind, path in files})
 
 
 def table(results: list[dict[str, Any]]) -> Table:
@@ -139,8 +123,6 @@ def table(results: list[dict[str, Any]]) -> Table:
 
 
 def render(results: list[dict[str, Any]], options: Options) -> str:
-    return (
-        json.dumps(results, indent=2)
-        if options.format == "json"
-        else getattr(table(results), options.format)()
-    )
+    if options.json or options.format == "json":
+        return json.dumps(results, indent=2)
+    return getattr(table(results), options.format)()

@@ -16,7 +16,7 @@ from spkv.io.atomic import StrPath
 from spkv.io.data_dir import data_dir_of, read_data_dir
 from spkv.io.data_writer import write_data_dir
 from spkv.io.sources import Utterance
-from spkv.stages.common.data_survey import describe
+from spkv.stages.common.data_summary import describe
 from spkv.stages.common.options import BaseOptions
 
 log = logging.getLogger(__name__)

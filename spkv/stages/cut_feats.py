@@ -14,13 +14,15 @@ from functools import partial
 
 import numpy as np
 
-from spkv.core.arrays import Array, Float32, Ints
+from spkv.core.arrays import Array, Float32, Ints, lengths_of
 from spkv.core.features.transforms import remove_mean, standardize
-from spkv.io.archive import Archive, item_arrays
+from spkv.io.archive import Archive
+from spkv.io.archive_writer import item_arrays
 from spkv.io.atomic import StrPath
 from spkv.stages.common.build import Build
-from spkv.stages.common.options import PerItemOptions, option, where_option
+from spkv.stages.common.options import PerItemOptions, option
 from spkv.stages.common.parts import write_in_parts
+from spkv.stages.common.shared_options import where_option
 from spkv.stages.common.source import Source
 
 NORMALIZATIONS = {"mean": remove_mean, "mean-variance": standardize}
@@ -55,5 +57,5 @@ def _cut(
     ]
     items = source.items.take(np.repeat(rows, counts))
     ids = np.strings.add(items.ids, [f"-{number + 1}" for count in counts for number in range(count)])
-    items = replace(items, ids=ids, frames=np.array([len(cut) for cut in cuts]))
+    items = replace(items, ids=ids, frames=lengths_of(cuts))
     return {**item_arrays(items), "features": np.concatenate(cuts)}

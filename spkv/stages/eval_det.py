@@ -12,7 +12,6 @@ Example:
 import json
 import logging
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -22,24 +21,21 @@ from spkv.core.evaluation.bootstrap import FEWEST_SPEAKERS
 from spkv.core.evaluation.metrics import Detection
 from spkv.core.evaluation.uncertainty import Resampling
 from spkv.errors import SpkvError, UsageError, did_you_mean
-from spkv.io.atomic import StrPath, atomic_path, refuse_input_as_output
+from spkv.io.atomic import StrPath, refuse_input_as_output, write_files
 from spkv.report.results import comparison_table, data_table, results_table
-from spkv.stages.common.options import flag_of, option, seed_option
+from spkv.stages.common.options import flag_of, option
+from spkv.stages.common.shared_options import json_option, seed_option, utt2spk_option
 from spkv.stages.results.cost_options import CostOptions
+from spkv.stages.results.plot_options import PlotOptions, file_format, plot_option
 from spkv.stages.results.score_files import read_systems, read_usable_key, system_names
 from spkv.stages.results.trial_labels import trial_groups, trial_speakers
 
 log = logging.getLogger(__name__)
-PLOTS = {"plot": "det", "histogram": "histogram", "tippett": "tippett", "bayes_error": "bayes_error"}
 MOST_PANELS = 120
 
 
-def _plot_option(what: str) -> Any:
-    return option((), f"Draw {what} in this .png, .pdf or .svg file. May be repeated.")
-
-
 @dataclass(frozen=True, kw_only=True)
-class Options(CostOptions):
+class Options(PlotOptions, CostOptions):
     by: tuple[str, ...] = option(
         (),
         "Also break each condition down by a key column or a label, such as gender or test_handset. "
@@ -52,32 +48,25 @@ class Options(CostOptions):
     baseline: str | None = option(
         None, "With --bootstrap: test each other system's difference from this one.", metavar="SYSTEM"
     )
-    utt2spk: Path | None = option(None, "The speaker of each model and test, where archives and key lack it.")
+    utt2spk: Path | None = utt2spk_option()
     seed: int = seed_option()
     allow_missing: bool = option(False, "Leave out and count the key's trials that have no score.")
     format: Literal["text", "markdown", "csv", "latex", "json"] = option("text", "The form of the table.")
-    json: bool = option(False, "The same as --format json.", affects_result=False)
+    json: bool = json_option()
     json_file: Path | None = option(None, "Also write the JSON to this file.")
-    plot: tuple[Path, ...] = _plot_option("DET curves")
-    histogram: tuple[Path, ...] = _plot_option("score histograms")
-    tippett: tuple[Path, ...] = _plot_option("Tippett curves")
-    bayes_error: tuple[Path, ...] = _plot_option("the normalised Bayes error")
+    plot: tuple[Path, ...] = plot_option("DET curves")
+    histogram: tuple[Path, ...] = plot_option("score histograms")
+    tippett: tuple[Path, ...] = plot_option("Tippett curves")
+    bayes_error: tuple[Path, ...] = plot_option("the normalised Bayes error")
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.baseline and not self.bootstrap:
             raise UsageError("--baseline needs --bootstrap N.")
-        for name in PLOTS:
-            for path in getattr(self, name):
-                if path.suffix.lower() not in (".png", ".pdf", ".svg"):
-                    raise UsageError(f"{flag_of(name)} must end in .png, .pdf or .svg, not '{path}'.")
-        if len(set(self.outputs)) < len(self.outputs):
-            raise UsageError("Each plot needs a file of its own.")
 
     @property
     def outputs(self) -> list[Path]:
-        plots = [path for name in PLOTS for path in getattr(self, name)]
-        return [*plots, self.json_file] if self.json_file else plots
+        return super().outputs + ([self.json_file] if self.json_file else [])
 
 
 def run(key: StrPath, scores: Sequence[StrPath], options: Options = Options()) -> list[dict[str, Any]]:
@@ -111,7 +100,7 @@ def run(key: StrPath, scores: Sequence[StrPath], options: Options = Options()) -
                 | extras.get(name, {})
                 | {"operating_points": [point._asdict() for point in options.costs]}
             )
-        if detections and any(getattr(options, name) for name in PLOTS):
+        if detections and options.plots:
             curves[condition] = detections
     if not results:
         raise SpkvError(f"{key}: no condition has both target and non-target trials with scores.")
@@ -146,17 +135,14 @@ def _write_files(
     results: list[dict[str, Any]], curves: Mapping[str, Mapping[str, Detection]], options: Options
 ) -> None:
     contents = {options.json_file: f"{_json(results)}\n".encode()} if options.json_file else {}
-    for name, kind in PLOTS.items():
-        if paths := getattr(options, name):
-            from spkv.report.plots import plot
+    for name, paths in options.plots.items():
+        from spkv.report.plots import plot
 
-            if (panels := len(results if kind == "histogram" else curves)) > MOST_PANELS:
-                raise SpkvError(f"{flag_of(name)} would need {panels} panels. The limit is {MOST_PANELS}.")
-            file_formats = [path.suffix[1:].lower() for path in paths]
-            contents |= zip(paths, plot(kind, curves, options.costs, file_formats), strict=True)
-    with ExitStack() as all_or_none:
-        for path, content in contents.items():
-            all_or_none.enter_context(atomic_path(path)).write_bytes(content)
+        if (panels := len(results if name == "histogram" else curves)) > MOST_PANELS:
+            raise SpkvError(f"{flag_of(name)} would need {panels} panels. The limit is {MOST_PANELS}.")
+        drawn = plot("det" if name == "plot" else name, curves, options.costs, [*map(file_format, paths)])
+        contents |= zip(paths, drawn, strict=True)
+    write_files(contents)
 
 
 def _json(results: list[dict[str, Any]]) -> str:

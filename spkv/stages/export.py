@@ -29,7 +29,8 @@ from spkv.io.atomic import StrPath, refuse_input_as_output
 from spkv.io.exchange_writers import write_ark, write_npz, write_text
 from spkv.io.scores import read_score_set
 from spkv.io.text import write_lines
-from spkv.stages.common.options import BaseOptions, option, where_option
+from spkv.stages.common.options import BaseOptions, option
+from spkv.stages.common.shared_options import where_option
 from spkv.stages.common.source import Source
 
 FORMAT_OF_SUFFIX = {".npz": "npz", ".ark": "ark"}

@@ -12,18 +12,19 @@ from functools import partial
 
 import numpy as np
 
-from spkv.core.arrays import Array, Float32
+from spkv.core.arrays import Array, Float32, lengths_of
 from spkv.errors import SpkvError
-from spkv.io.archive import item_arrays
+from spkv.io.archive_writer import item_arrays
 from spkv.io.atomic import StrPath
 from spkv.io.audio import read_utterances
 from spkv.io.data_dir import DataDir, read_data_dir
-from spkv.io.sources import CHANNEL_PATTERN, Utterance
+from spkv.io.sources import Utterance
 from spkv.parallel.chunks import chunk_slices
 from spkv.stages.common.build import Build
 from spkv.stages.common.front_end import FrontEnd, FrontEndOptions
-from spkv.stages.common.options import PerItemOptions, option, where_option
+from spkv.stages.common.options import PerItemOptions, option
 from spkv.stages.common.parts import SKIPPED, write_in_parts
+from spkv.stages.common.shared_options import allow_pipes_option, channel_option, where_option
 from spkv.stages.common.speed import at_speed, check_speeds, items_at_speeds
 
 CHUNK_SECONDS = (120, 900)
@@ -31,10 +32,8 @@ CHUNK_SECONDS = (120, 900)
 
 @dataclass(frozen=True, kw_only=True)
 class Options(PerItemOptions, FrontEndOptions):
-    channel: str | None = option(
-        None, "Channel of the stereo files that name none.", pattern=CHANNEL_PATTERN, metavar="A|B|N|mix"
-    )
-    allow_pipes: bool = option(False, "Run the shell commands in wav.scp.", affects_result=False)
+    channel: str | None = channel_option()
+    allow_pipes: bool = allow_pipes_option()
     skip_bad: bool = option(False, "List unusable recordings in the archive, instead of failing.")
     where: tuple[str, ...] = where_option("utterances")
     speed: tuple[float, ...] = option(
@@ -71,7 +70,7 @@ def _extract(front_end: FrontEnd, options: Options, data: DataDir) -> dict[str, 
             skipped.append(f"{utterance.id}: {error}")
     items = replace(
         items_at_speeds(data.items.take(np.array(rows, int)), options.speed),
-        frames=np.array([len(each) for each in features], int),
+        frames=lengths_of(features),
     )
     joined = np.concatenate([np.empty((0, front_end.size), np.float32), *features])
     return {**item_arrays(items), "features": joined, SKIPPED: np.array(skipped, str)}

@@ -9,12 +9,15 @@ from functools import partial
 
 from spkv.core.arrays import Array, Ints
 from spkv.core.factors.subspace import Subspace
-from spkv.io.archive import Archive, item_arrays, shared_fingerprints
+from spkv.io.archive import Archive
+from spkv.io.archive_writer import item_arrays
 from spkv.io.atomic import StrPath
 from spkv.io.background import read_ubm
+from spkv.io.fingerprints import shared_fingerprints
 from spkv.stages.common.build import Build
-from spkv.stages.common.options import PerItemOptions, where_option
+from spkv.stages.common.options import PerItemOptions
 from spkv.stages.common.parts import write_in_parts
+from spkv.stages.common.shared_options import where_option
 from spkv.stages.common.source import INPUTS, Source
 
 

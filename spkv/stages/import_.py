@@ -24,7 +24,7 @@ import numpy as np
 from spkv.core.arrays import Array, Float32, offsets_of
 from spkv.core.items import Items
 from spkv.errors import SpkvError, listing
-from spkv.io.archive import ArchiveWriter, item_arrays, write_archive
+from spkv.io.archive_writer import ArchiveWriter, item_arrays, write_archive
 from spkv.io.atomic import StrPath
 from spkv.io.exchange_readers import Entry, files_behind, read_entries
 from spkv.io.ids import composed, id_fault

@@ -11,13 +11,14 @@ from typing import Any
 from spkv.io.archive import Archive
 from spkv.io.atomic import StrPath
 from spkv.stages.common.lineage import command_line
-from spkv.stages.common.options import BaseOptions, option
+from spkv.stages.common.options import BaseOptions
 from spkv.stages.common.parts import SKIPPED
+from spkv.stages.common.shared_options import json_option
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options(BaseOptions):
-    json: bool = option(False, "Print JSON.", affects_result=False)
+    json: bool = json_option()
 
 
 def run(archive: StrPath, options: Options = Options()) -> dict[str, Any]:

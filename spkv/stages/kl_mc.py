@@ -15,13 +15,16 @@ import numpy as np
 from spkv.core.arrays import Array, Ints
 from spkv.core.gmm.divergence import Divergence, monte_carlo_kl
 from spkv.core.gmm.mixture import Gmm
-from spkv.io.archive import Archive, item_arrays, shared_fingerprints
+from spkv.io.archive import Archive
+from spkv.io.archive_writer import item_arrays
 from spkv.io.atomic import StrPath
 from spkv.io.background import BACKGROUNDS, read_ubm
+from spkv.io.fingerprints import shared_fingerprints
 from spkv.parallel.chunks import chunk_slices
 from spkv.stages.common.build import Build
-from spkv.stages.common.options import PerItemOptions, option, seed_option
+from spkv.stages.common.options import PerItemOptions, option
 from spkv.stages.common.parts import write_in_parts
+from spkv.stages.common.shared_options import seed_option
 from spkv.stages.common.source import Source
 
 CHUNK_MODELS = (4, 64)

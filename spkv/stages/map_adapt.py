@@ -11,13 +11,17 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from spkv.io.archive import Archive, item_arrays, shared_fingerprints
+from spkv.io.archive import Archive
+from spkv.io.archive_writer import item_arrays
 from spkv.io.atomic import StrPath
 from spkv.io.background import BACKGROUNDS
+from spkv.io.fingerprints import shared_fingerprints
 from spkv.stages.common.build import Build
-from spkv.stages.common.enrolment import Enrolment, sessions_of_models
-from spkv.stages.common.options import PerItemOptions, option, where_option
+from spkv.stages.common.enrolment import Enrolment
+from spkv.stages.common.model_lists import sessions_of_models
+from spkv.stages.common.options import PerItemOptions, option
 from spkv.stages.common.parts import write_in_parts
+from spkv.stages.common.shared_options import where_option
 from spkv.stages.common.source import INPUTS, Source
 
 

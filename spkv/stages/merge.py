@@ -14,8 +14,10 @@ from itertools import islice
 from pathlib import Path
 
 from spkv.errors import SpkvError
-from spkv.io.archive import Archive, Record, is_hdf5, write_archive
+from spkv.io.archive import Archive, is_hdf5
+from spkv.io.archive_writer import write_archive
 from spkv.io.atomic import StrPath, refuse_input_as_output
+from spkv.io.record import Record
 from spkv.io.shards import read_blocks, read_fixed, read_shard
 from spkv.io.workspace import workspace
 from spkv.stages.common.build import is_up_to_date

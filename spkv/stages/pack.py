@@ -21,7 +21,8 @@ import numpy as np
 
 from spkv.core.arrays import Array
 from spkv.errors import SpkvError, listing
-from spkv.io.archive import Archive, ArchiveWriter, write_archive
+from spkv.io.archive import Archive
+from spkv.io.archive_writer import ArchiveWriter, write_archive
 from spkv.io.atomic import StrPath, refuse_input_as_output
 from spkv.io.packed import part_group
 from spkv.stages.common.build import Build

@@ -17,27 +17,26 @@ import numpy as np
 
 from spkv import __version__
 from spkv.errors import SpkvError, listing
-from spkv.io.archive import digest_of
 from spkv.io.atomic import StrPath
 from spkv.io.corpus_folder import as_id, find_recordings
 from spkv.io.data_dir import DataDir, data_dir_of
 from spkv.io.data_lists import Problems, read_label_list
 from spkv.io.data_writer import data_dir_lists, is_folder_up_to_date, write_folder
-from spkv.io.sources import CHANNEL_PATTERN, Source, Utterance, channel_name
+from spkv.io.record import digest_of
+from spkv.io.sources import AudioSource, Utterance, channel_name
 from spkv.io.survey import Heard, same_audio
-from spkv.stages.common.data_survey import SurveyOptions, counted, describe, survey
+from spkv.stages.common.data_summary import counted, describe
+from spkv.stages.common.data_survey import SurveyOptions, survey
 from spkv.stages.common.options import option
+from spkv.stages.common.shared_options import channel_option
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options(SurveyOptions):
-    stereo: str | None = option(
-        None,
-        "What to take from a file whose channels differ. `mix` suits one person on all of them.",
-        pattern=CHANNEL_PATTERN,
-        metavar="A|B|N|mix",
+    stereo: str | None = channel_option(
+        "What to take from a file whose channels differ. `mix` suits one person on all of them."
     )
     speaker_depth: int | None = option(
         None, "Which folder of a file's path is its speaker: 2 for subset/speaker/file.", low=1
@@ -83,7 +82,7 @@ def _find(corpus: Path, options: Options) -> tuple[DataDir, dict[str, str]]:
         problems.raise_or_log(gender_list)
         labels["gender"] = {each.id: genders[each.speaker] for each in recordings}
         ignored.pop(str(gender_list.absolute()), None)
-    utterances = [Utterance(each.id, Source(each.path)) for each in recordings]
+    utterances = [Utterance(each.id, AudioSource(each.path)) for each in recordings]
     return data_dir_of(utterances, labels, str(corpus)), ignored
 
 
@@ -118,7 +117,7 @@ def _usable(
         raise SpkvError(f"{found.items.source} holds no usable recording.")
     channel = channel_name(options.stereo or "A")
     utterances = [
-        Utterance(found.utterances[row].id, Source(paths[row], channel if row in channels else None))
+        Utterance(found.utterances[row].id, AudioSource(paths[row], channel if row in channels else None))
         for row in rows
     ]
     return DataDir(utterances, found.items.take(np.array(rows))), rows

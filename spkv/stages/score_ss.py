@@ -17,11 +17,9 @@ from spkv.io.atomic import StrPath
 from spkv.io.background import BACKGROUNDS
 from spkv.stages.common.enrolment import Enrolment
 from spkv.stages.common.options import option
-from spkv.stages.common.source import INPUTS, Source
+from spkv.stages.common.source import TEST_KINDS, Source
 from spkv.stages.scorers.driver import ScoringOptions, write_scores
 from spkv.stages.scorers.scorer import Scorer
-
-TEST_KINDS = (*INPUTS, "models")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -27,17 +27,18 @@ import numpy as np
 from spkv import __version__
 from spkv.core.channels import CHANNELS, RATE
 from spkv.errors import SpkvError, listing
-from spkv.io.archive import digest_of
 from spkv.io.atomic import StrPath, refuse_input_as_output
 from spkv.io.audio import read_utterances
 from spkv.io.data_dir import DataDir, data_dir_of, read_data_dir
 from spkv.io.data_writer import data_dir_lists, is_folder_up_to_date, write_folder
-from spkv.io.sources import CHANNEL_PATTERN, Source, Utterance
+from spkv.io.record import digest_of
+from spkv.io.sources import AudioSource, Utterance
 from spkv.io.wav_writer import write_wav
 from spkv.io.workspace import workspace
 from spkv.parallel.chunks import chunk_slices
-from spkv.stages.common.data_survey import describe
-from spkv.stages.common.options import ParallelOptions, option, seed_option
+from spkv.stages.common.data_summary import describe
+from spkv.stages.common.options import ParallelOptions, option
+from spkv.stages.common.shared_options import allow_pipes_option, channel_option, seed_option
 
 CHUNK_SECONDS = (120, 1800)
 # The audio's folder is named by its build key, so that lists never point to the audio of another run.
@@ -54,10 +55,8 @@ class Options(ParallelOptions):
     suffix: str = option(
         "sim", "A copy is named ID-SUFFIX, and numbered if there are several.", pattern=r"\S+", metavar="TEXT"
     )
-    channel: str | None = option(
-        None, "Channel of the stereo files that name none.", pattern=CHANNEL_PATTERN, metavar="A|B|N|mix"
-    )
-    allow_pipes: bool = option(False, "Run the shell commands in wav.scp.", affects_result=False)
+    channel: str | None = channel_option()
+    allow_pipes: bool = allow_pipes_option()
     seed: int = seed_option()
 
 
@@ -118,7 +117,7 @@ def _simulated_data(data: DataDir, copies: list[list[Copy]], audio: Path) -> Dat
     labels["simulated"] = {copy.id: copy.through for copy in everyone}
     labels["medium"] = {copy.id: CHANNELS[copy.through].medium for copy in everyone}
     labels["handset"] = {copy.id: CHANNELS[copy.through].handset for copy in everyone}
-    utterances = [Utterance(copy.id, Source(str(audio / copy.file))) for copy in everyone]
+    utterances = [Utterance(copy.id, AudioSource(str(audio / copy.file))) for copy in everyone]
     return data_dir_of(utterances, labels, data.items.source)
 
 

@@ -20,8 +20,9 @@ from spkv.io.atomic import StrPath
 from spkv.io.data_dir import read_data_dir
 from spkv.io.data_writer import write_data_dir
 from spkv.io.lists import read_ids
-from spkv.stages.common.data_survey import describe
-from spkv.stages.common.options import BaseOptions, option, seed_option, where_option
+from spkv.stages.common.data_summary import describe
+from spkv.stages.common.options import BaseOptions, option
+from spkv.stages.common.shared_options import seed_option, where_option
 
 log = logging.getLogger(__name__)
 

@@ -29,7 +29,8 @@ from spkv.io.calibration import read_calibration
 from spkv.io.scores import score_arrays
 from spkv.report.tables import Table
 from spkv.stages.common.build import Build
-from spkv.stages.common.options import BuildOptions, option, seed_option
+from spkv.stages.common.options import BuildOptions, option
+from spkv.stages.common.shared_options import seed_option, utt2spk_option
 from spkv.stages.results.fusion_inputs import contents_of, score_matrix, sides_of, signature
 from spkv.stages.results.score_files import read_systems, read_usable_key
 from spkv.stages.results.trial_labels import known_speakers, trial_speakers
@@ -45,7 +46,7 @@ class Options(BuildOptions):
         None, "Also cross-validate, over this many groups of speakers.", low=4, high=100
     )
     cross_validated: Path | None = option(None, "With --folds: write the trials' ratios as a score archive.")
-    utt2spk: Path | None = option(None, "The speaker of each model and test, where archives and key lack it.")
+    utt2spk: Path | None = utt2spk_option()
     allow_missing: bool = option(False, "Leave out and count the key's trials that a system has not scored.")
     seed: int = seed_option()
 

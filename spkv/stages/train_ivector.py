@@ -14,11 +14,14 @@ from functools import partial
 import numpy as np
 
 from spkv.errors import SpkvError
-from spkv.io.archive import Archive, digest_of, shared_fingerprints
+from spkv.io.archive import Archive
 from spkv.io.atomic import StrPath
-from spkv.io.background import BACKGROUNDS, read_ubm, ubm_arrays
+from spkv.io.background import WITH_UBM, read_ubm, ubm_arrays
+from spkv.io.fingerprints import ubm_fingerprints
+from spkv.io.record import digest_of
 from spkv.stages.common.build import Build
-from spkv.stages.common.options import ParallelOptions, option, seed_option, where_option
+from spkv.stages.common.options import ParallelOptions, option
+from spkv.stages.common.shared_options import seed_option, where_option
 from spkv.stages.common.source import INPUTS, Source
 from spkv.stages.common.subspace_training import SubspaceTrainer, item_chunks
 
@@ -34,8 +37,8 @@ class Options(ParallelOptions):
 
 
 def run(ubm: StrPath, input: StrPath, extractor: StrPath, options: Options = Options()) -> None:
-    base, sessions = Archive(ubm, *BACKGROUNDS, "ivector"), Archive(input, *INPUTS)
-    shared = shared_fingerprints(base, sessions)
+    base, sessions = Archive(ubm, *WITH_UBM), Archive(input, *INPUTS)
+    fingerprints = ubm_fingerprints(base, sessions)
     build = Build("train-ivector", extractor, options, [base, sessions])
     if build.is_up_to_date():
         return
@@ -52,5 +55,4 @@ def run(ubm: StrPath, input: StrPath, extractor: StrPath, options: Options = Opt
         chunks = [rows[part] for part in item_chunks(np.ones(len(rows), int))]
         matrix = trainer.train("total factors", options.rank, partial(source.stats, world), chunks)
     arrays = ubm_arrays(world) | {"total_variability": matrix}
-    fingerprints = {name: shared[name] for name in ("front_end", "ubm")}
     build.write("ivector", fingerprints | {"extractor": digest_of(*arrays.values())}, arrays)

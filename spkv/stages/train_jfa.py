@@ -17,17 +17,20 @@ from typing import Literal
 
 import numpy as np
 
-from spkv.core.arrays import Float32, Ints
+from spkv.core.arrays import Float32, Ints, lengths_of
 from spkv.core.factors.jfa import RELEVANCE, Enroller, Jfa, residual_em_step, residual_offsets
 from spkv.core.factors.subspace import Subspace
 from spkv.core.gmm.mixture import Gmm
 from spkv.core.gmm.statistics import Stats, join_stats
 from spkv.errors import SpkvError, UsageError
-from spkv.io.archive import Archive, digest_of, shared_fingerprints
+from spkv.io.archive import Archive
 from spkv.io.atomic import StrPath
 from spkv.io.background import BACKGROUNDS, jfa_arrays, read_jfa, read_ubm
+from spkv.io.fingerprints import shared_fingerprints
+from spkv.io.record import digest_of
 from spkv.stages.common.build import Build
-from spkv.stages.common.options import ParallelOptions, option, seed_option, where_option
+from spkv.stages.common.options import ParallelOptions, option
+from spkv.stages.common.shared_options import seed_option, where_option
 from spkv.stages.common.source import INPUTS, Source
 from spkv.stages.common.subspace_training import SubspaceTrainer, item_chunks
 
@@ -133,7 +136,7 @@ def _train_channels(
 ) -> Float32:
     if options.eigenchannels == 0:
         return model.eigenchannels
-    parts = item_chunks(_sizes(speakers))
+    parts = item_chunks(lengths_of(speakers))
     task = partial(_speaker_factors, Subspace(model.eigenvoices, len(model.ubm.weights)), model.ubm, source)
     factors = trainer.runner.map(task, [speakers[part] for part in parts], "speaker factors")
     chunks = [(speakers[part], y) for part, y in zip(parts, factors, strict=True)]
@@ -155,13 +158,11 @@ def _train_residual(trainer: SubspaceTrainer, source: Source, speakers: Speakers
     return residual
 
 
-def _sizes(speakers: Speakers) -> Ints:
-    return np.array([len(rows) for rows in speakers])
-
-
 def _pooled(ubm: Gmm, source: Source, speakers: Speakers) -> Stats:
     batches = (speakers[part] for part in source.group_chunks(speakers))
-    return join_stats([source.stats(ubm, np.concatenate(batch)).pooled(_sizes(batch)) for batch in batches])
+    return join_stats(
+        [source.stats(ubm, np.concatenate(batch)).pooled(lengths_of(batch)) for batch in batches]
+    )
 
 
 def _speaker_factors(voices: Subspace, ubm: Gmm, source: Source, speakers: Speakers) -> Float32:
@@ -175,11 +176,11 @@ def _sessions_less_speaker(
 ) -> Stats:
     """Less V y or, with no eigenvoices, the speaker's pooled MAP offset; then less the known channels."""
     speakers, y = chunk
-    sessions, sizes = source.stats(model.ubm, np.concatenate(speakers)), _sizes(speakers)
+    sessions, sizes = source.stats(model.ubm, np.concatenate(speakers)), lengths_of(speakers)
     offsets = y @ model.eigenvoices.T if y.size else residual_offsets(sessions.pooled(sizes), model.residual)
     return known_channels.residual(sessions.less(np.repeat(offsets, sizes, axis=0)))
 
 
 def _left_over(enroller: Enroller, source: Source, speakers: Speakers) -> Stats:
     sessions = source.stats(enroller.jfa.ubm, np.concatenate(speakers))
-    return enroller.remove_subspaces(sessions, _sizes(speakers))[0]
+    return enroller.remove_subspaces(sessions, lengths_of(speakers))[0]

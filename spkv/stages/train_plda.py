@@ -15,7 +15,7 @@ from functools import partial
 
 import numpy as np
 
-from spkv.core.arrays import Ints
+from spkv.core.arrays import Ints, lengths_of
 from spkv.core.factors.plda import Projection, Scatter, SingularError, train_projection, train_two_covariance
 from spkv.errors import SpkvError
 from spkv.io.archive import Archive
@@ -23,7 +23,8 @@ from spkv.io.atomic import StrPath
 from spkv.io.plda import plda_arrays
 from spkv.parallel.runner import Runner
 from spkv.stages.common.build import Build
-from spkv.stages.common.options import ParallelOptions, option, where_option
+from spkv.stages.common.options import ParallelOptions, option
+from spkv.stages.common.shared_options import where_option
 from spkv.stages.common.source import Source
 
 LONGEST_VECTOR = 4096
@@ -84,9 +85,9 @@ def _scatter(
     for part in runner.map(partial(_scatter_of_chunk, source, projection), chunks, "covariances"):
         means.append(part.means)
         within = within + part.within
-    return Scatter(np.array([len(rows) for rows in speakers]), np.concatenate(means), within)
+    return Scatter(lengths_of(speakers), np.concatenate(means), within)
 
 
 def _scatter_of_chunk(source: Source, projection: Projection | None, speakers: Sequence[Ints]) -> Scatter:
     vectors = source.array("vector", np.concatenate(speakers))
-    return Scatter.of(projection(vectors) if projection else vectors, np.array([len(r) for r in speakers]))
+    return Scatter.of(projection(vectors) if projection else vectors, lengths_of(speakers))

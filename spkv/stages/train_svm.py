@@ -25,17 +25,19 @@ from spkv.core.sampling import shuffled_rows
 from spkv.core.scoring.cohort import CohortRule, usable_scores
 from spkv.core.scoring.svm import SvmProblem
 from spkv.errors import SpkvError, UsageError
-from spkv.io.archive import Archive, digest_of, item_arrays, shared_fingerprints
+from spkv.io.archive import Archive
+from spkv.io.archive_writer import item_arrays
 from spkv.io.atomic import StrPath
 from spkv.io.background import BACKGROUNDS
+from spkv.io.fingerprints import refuse_mixed_enrolment, shared_fingerprints
+from spkv.io.record import digest_of
 from spkv.parallel.chunks import chunk_slices
 from spkv.parallel.runner import local_runner
 from spkv.stages.common.build import Build
-from spkv.stages.common.options import PerItemOptions, option, where_option
+from spkv.stages.common.options import PerItemOptions, option
 from spkv.stages.common.parts import write_in_parts
-from spkv.stages.common.source import Source
-from spkv.stages.score_ss import TEST_KINDS
-from spkv.stages.scorers.driver import refuse_mixed_enrolment
+from spkv.stages.common.shared_options import where_option
+from spkv.stages.common.source import TEST_KINDS, Source
 from spkv.stages.scorers.kernel_space import KernelOptions, KernelSpace
 
 CHUNK_MODELS = (16, 128)

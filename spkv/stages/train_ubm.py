@@ -18,17 +18,19 @@ import numpy as np
 
 from spkv.core.arrays import Float32, Ints
 from spkv.core.gmm import training
-from spkv.core.gmm.alignment import BEAM
 from spkv.core.gmm.mixture import Gmm
 from spkv.errors import SpkvError
-from spkv.io.archive import Archive, digest_of, shared_fingerprints
+from spkv.io.archive import Archive
 from spkv.io.atomic import StrPath
 from spkv.io.background import BACKGROUNDS, read_ubm, ubm_arrays
+from spkv.io.fingerprints import shared_fingerprints
+from spkv.io.record import digest_of
 from spkv.parallel.chunks import bundled
 from spkv.parallel.runner import Runner
 from spkv.stages.common.build import Build
 from spkv.stages.common.checkpoint import State, iterate
-from spkv.stages.common.options import ParallelOptions, option, seed_option, where_option
+from spkv.stages.common.options import ParallelOptions, option
+from spkv.stages.common.shared_options import beam_option, seed_option, where_option
 from spkv.stages.common.source import Source
 
 FEWEST_FRAMES_PER_COMPONENT = 10
@@ -42,9 +44,7 @@ class Options(ParallelOptions):
     variance_floor: float = option(
         0.01, "Share of the overall variance that none falls below.", low=1e-4, high=1
     )
-    beam: float = option(
-        BEAM, "A frame counts for the components within this many nats of its best.", above=0
-    )
+    beam: float = beam_option()
     init: Path | None = option(None, "Refine this UBM, at its own size, instead of growing one.")
     where: tuple[str, ...] = where_option("utterances")
     seed: int = seed_option()

@@ -13,22 +13,18 @@ from spkv.errors import SpkvError, listing
 from spkv.io.atomic import StrPath
 from spkv.io.data_dir import read_data_dir
 from spkv.io.data_lists import Problems
-from spkv.io.sources import CHANNEL_PATTERN
 from spkv.io.survey import Heard, same_audio
-from spkv.stages.common.data_survey import SurveyOptions, counted, describe, survey
+from spkv.stages.common.data_summary import counted, describe
+from spkv.stages.common.data_survey import SurveyOptions, survey
 from spkv.stages.common.options import option
+from spkv.stages.common.shared_options import allow_pipes_option, channel_option
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options(SurveyOptions):
     audio: bool = option(True, "Decode the audio. Without it, only the lists are checked.")
-    channel: str | None = option(
-        None,
-        "The channel of files that have several and name none.",
-        pattern=CHANNEL_PATTERN,
-        metavar="A|B|N|mix",
-    )
-    allow_pipes: bool = option(False, "Run the shell commands in wav.scp.", affects_result=False)
+    channel: str | None = channel_option()
+    allow_pipes: bool = allow_pipes_option()
 
 
 def run(data_dir: StrPath, options: Options = Options()) -> str:

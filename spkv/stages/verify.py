@@ -15,8 +15,8 @@ from pathlib import Path
 from spkv.core.scoring import normalization
 from spkv.errors import UsageError
 from spkv.io.atomic import StrPath
-from spkv.io.sources import CHANNEL_PATTERN
 from spkv.stages.common.options import option
+from spkv.stages.common.shared_options import channel_option, json_option
 from spkv.stages.packed.verifier import MIN_SPEECH_SECONDS, Verdict, Verifier
 from spkv.stages.results.cost_options import CostOptions
 
@@ -30,12 +30,10 @@ class Options(CostOptions):
         pattern="[^=]+=.+",
         metavar="LABEL=VALUE",
     )
-    channel: str | None = option(
-        None, "Channel of the stereo files that name none.", pattern=CHANNEL_PATTERN, metavar="A|B|N|mix"
-    )
+    channel: str | None = channel_option()
     min_speech: float = option(MIN_SPEECH_SECONDS, "Refuse a side with fewer seconds of speech.", above=0)
     model_id: str = option("model", "Seeds D-norm's samples, as the model's id does in kl-mc.", metavar="ID")
-    json: bool = option(False, "Print JSON.", affects_result=False)
+    json: bool = json_option()
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -8,7 +8,9 @@ import numpy as np
 import pytest
 
 from spkv.errors import SpkvError
-from spkv.io.archive import Archive, Record, write_archive
+from spkv.io.archive import Archive
+from spkv.io.archive_writer import write_archive
+from spkv.io.record import Record
 from spkv.io.snapshot import read_snapshot, write_snapshot
 from spkv.stages import acc_stats
 from tests.support.commands import SPKV, refused, spkv

@@ -14,7 +14,7 @@ from spkv.core.features.resample import resample
 from spkv.errors import ResourceError, SpkvError
 from spkv.io import audio
 from spkv.io.audio import read_audio, read_utterances
-from spkv.io.sources import Source, Utterance, parse_source
+from spkv.io.sources import AudioSource, Utterance, parse_source
 from tests.support.sphere import sphere_bytes
 
 
@@ -143,7 +143,7 @@ def test_only_plain_sph2pipe_calls_are_read_natively(entry):
 
 @pytest.mark.parametrize("crop", [None, ("-t", 0.0, 10.5), ("-s", 8000.0, None)])
 def test_a_source_survives_being_written(crop):
-    source = Source("/a b/it's $5.sph", "2", crop)
+    source = AudioSource("/a b/it's $5.sph", "2", crop)
     assert parse_source(source.entry()) == source
 
 
@@ -208,5 +208,5 @@ def test_a_damaged_header_is_read_or_refused(tmp_path_factory, container, change
     data = np.fromfile(path, np.uint8)
     data[list(changes)] = list(changes.values())
     data.tofile(path)
-    (result,) = read_utterances([Utterance("u", Source(str(path)))], 8000, "A")
+    (result,) = read_utterances([Utterance("u", AudioSource(str(path)))], 8000, "A")
     assert str(result).startswith(str(path)) if isinstance(result, SpkvError) else np.isfinite(result).all()

@@ -18,7 +18,7 @@ from spkv.errors import SpkvError
 from spkv.io.data_dir import read_data_dir
 from spkv.io.data_writer import data_dir_lists, write_folder
 from spkv.io.lists import read_mapping
-from spkv.stages.common.data_survey import describe
+from spkv.stages.common.data_summary import describe
 
 FEWEST_SPEAKERS = 8
 FEWEST_OF_A_GENDER = 4  # in the background; fewer cannot be a cohort of their own

@@ -18,9 +18,9 @@ import numpy as np
 import soundfile
 
 from spkv.errors import SpkvError
-from spkv.io.archive import digest_of
 from spkv.io.atomic import atomic_path
 from spkv.io.audio import read_audio
+from spkv.io.record import digest_of
 from spkv.io.text import write_lines
 from spkv.parallel.runner import local_runner
 

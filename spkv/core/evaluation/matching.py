@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spkv.core.arrays import Ints, Text
+from spkv.core.arrays import Ints, Text, places_in
 from spkv.core.trials import Column, Trials
 
 # A table of every (model, test) pair beats sorting while it has no more cells than this for each trial.
@@ -29,7 +29,4 @@ def find_trials(wanted: Trials, among: Trials) -> Ints:
 
 
 def _recoded(column: Column, values: Text) -> Ints:
-    codes = {value: code for code, value in enumerate(values.tolist())}
-    return np.array([codes.get(value, len(values)) for value in column.values.tolist()], np.int64)[
-        column.codes
-    ]
+    return places_in(values, column.values, len(values))[column.codes]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from spkv.core.arrays import Ints, offsets_of
+from spkv.core.arrays import Ints, lengths_of, offsets_of
 from spkv.core.items import Items, join_items
 from spkv.core.scoring.score_set import ScoreSet
 from spkv.core.trials import trial_codes
@@ -32,6 +32,6 @@ def pool(parts: Sequence[ScoreSet]) -> ScoreSet:
 def _union(items: Sequence[Items], rows: Sequence[Ints]) -> tuple[Items, Ints]:
     joined = join_items(items)
     _, firsts, places = np.unique(joined.ids, return_index=True, return_inverse=True)
-    starts = offsets_of(np.array([len(each) for each in items]))
+    starts = offsets_of(lengths_of(items))
     moved = [places[start:].astype(np.int32)[each] for start, each in zip(starts, rows, strict=False)]
     return joined.take(firsts), np.concatenate(moved)

@@ -6,7 +6,7 @@ from spkv.io.data_dir import data_dir_of
 from spkv.io.data_writer import data_dir_lists
 from spkv.io.nist.facts import Facts, Labels, Side
 from spkv.io.nist.layouts import RELEASES
-from spkv.io.sources import Source, Utterance, channel_name
+from spkv.io.sources import AudioSource, Utterance, channel_name
 
 ENGLISH = ("eng", "use", "english", "e")
 Files = dict[str, Iterable[str]]
@@ -35,7 +35,7 @@ class Experiment:
         for side in sides:
             name, (segment, channel) = self.utterance_id(side), side
             utterances.append(
-                Utterance(name, Source(self._audio[segment], channel_name(channel) if channel else None))
+                Utterance(name, AudioSource(self._audio[segment], channel_name(channel) if channel else None))
             )
             own = self._facts.sides[side]
             session = f"{self._release}_{own.get('session', segment)}"

@@ -9,7 +9,7 @@ from spkv.errors import SpkvError
 from spkv.io.headers import column_name
 from spkv.io.ids import excerpt
 from spkv.io.nist.layouts import FILE_STEM, Layout
-from spkv.io.table import Table
+from spkv.io.table import TableReader
 
 Record = dict[str, str]
 
@@ -27,7 +27,7 @@ SYNONYMS = {
 
 
 def layout_records(path: Path, layout: Layout) -> Iterator[tuple[int, Record]]:
-    table = Table(path, {}, keep_empty=True)
+    table = TableReader(path, {}, keep_empty=True)
     names = layout.columns.removesuffix("...").split()
     needed = max(at for at, name in enumerate(names) if name not in OPTIONAL_COLUMNS) + 1
     stem = path.name.lower().split(".")[0]
@@ -59,7 +59,7 @@ def _paired_segments(beside: Path, name: str) -> Iterator[str]:
     path = next(
         (each for each in beside.parent.iterdir() if each.name.lower() == name), beside.with_name(name)
     )
-    table = Table(path, {}, keep_empty=True)
+    table = TableReader(path, {}, keep_empty=True)
     rows = table.rows()
     for line, cells in rows:
         if next(rows, (0, []))[1][:1] != cells[:1]:
@@ -75,7 +75,7 @@ def table_records(path: Path) -> Iterator[tuple[int, Record]]:
             {"model", "segment"} & {_own_name(column_name(cell)) for cell in cells}
         )
 
-    table = Table(path, {}, is_header)
+    table = TableReader(path, {}, is_header)
     names = [_own_name(name) for name in table.names]
     if not names:
         raise SpkvError(f"{path}: a table needs a header with a column 'model' or 'segment'.")

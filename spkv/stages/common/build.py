@@ -11,8 +11,10 @@ from spkv import __version__
 from spkv.core.arrays import Array
 from spkv.core.shard import Shard
 from spkv.errors import SpkvError
-from spkv.io.archive import Archive, Record, digest_of, write_archive
+from spkv.io.archive import Archive
+from spkv.io.archive_writer import write_archive
 from spkv.io.atomic import StrPath, refuse_input_as_output
+from spkv.io.record import Record, digest_of
 from spkv.io.shards import read_shard, shard_key
 from spkv.io.workspace import clear_workspace, workspace
 from spkv.stages.common.options import BuildOptions

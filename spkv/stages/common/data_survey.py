@@ -1,7 +1,6 @@
-"""What the commands on data directories share: decoding all the audio, and a line of counts."""
+"""Decoding all the audio of a data directory, to find what is wrong with it."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -15,7 +14,7 @@ from spkv.io.sources import channel_name
 from spkv.io.survey import Heard, survey_file
 from spkv.parallel.runner import local_runner
 from spkv.stages.common.front_end import FrontEnd, FrontEndOptions
-from spkv.stages.common.options import BaseOptions, option
+from spkv.stages.common.options import BaseOptions, jobs_option, option
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,9 +23,7 @@ class SurveyOptions(BaseOptions):
     require_speech: bool = option(
         False, "A recording in which the default front end finds no speech is a problem."
     )
-    jobs: int | None = option(
-        None, "Local workers. By default one for each core, up to 8.", low=1, high=1024, affects_result=False
-    )
+    jobs: int | None = jobs_option()
 
 
 def survey(
@@ -59,25 +56,3 @@ def _judge(options: SurveyOptions) -> Callable[[Float32, int], str]:
         return ""
 
     return fault_of
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-def describe(data: DataDir, heard: Sequence[Heard] = ()) -> str:
-    """Such as `80 utterances, 20 speakers (9 f, 11 m), 0.07 hours, 8000 Hz (60), 44100 Hz (20)`."""
-    parts = [counted(len(data.items), "utterance")]
-    speakers = data.items.label_or_blank("speaker").tolist()
-    genders = dict(zip(speakers, data.items.label_or_blank("gender").tolist(), strict=True))
-    if genders.keys() - {""}:
-        by_gender = Counter(gender for speaker, gender in genders.items() if speaker and gender)
-        split = ", ".join(f"{number:,} {gender}" for gender, number in sorted(by_gender.items()))
-        parts.append(counted(len(genders.keys() - {""}), "speaker") + (f" ({split})" if split else ""))
-    if sessions := set(data.items.label_or_blank("session").tolist()) - {""}:
-        parts.append(counted(len(sessions), "session"))
-    if heard:
-        parts.append(f"{sum(each.seconds for each in heard) / 3600:.2f} hours")
-        rates = Counter(each.rate for each in heard)
-        parts += [f"{rate} Hz ({number:,})" for rate, number in sorted(rates.items())]
-    return ", ".join(parts)

@@ -11,7 +11,7 @@ from spkv.core.features import transforms
 from spkv.core.features.mfcc import SILENT_BELOW, Mfcc
 from spkv.core.features.vad import speech_frames
 from spkv.errors import SpkvError, UsageError
-from spkv.io.archive import digest_of
+from spkv.io.record import digest_of
 from spkv.stages.common.options import BaseOptions, option
 
 

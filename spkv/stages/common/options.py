@@ -43,13 +43,9 @@ def option(
     return field(default=MISSING if default is ... else default, metadata=metadata)
 
 
-def where_option(what: str) -> Any:
-    text = f"Use only the {what} with this label. May be repeated; `a,b` accepts either value."
-    return option((), text, pattern="[^=]+=.+", metavar="LABEL=VALUE")
-
-
-def seed_option() -> Any:
-    return option(0, "Seed of the random numbers.", low=0)
+def jobs_option() -> Any:
+    text = "Local workers. By default one for each core, up to 8."
+    return option(None, text, low=1, high=1024, affects_result=False)
 
 
 def flag_of(name: str) -> str:
@@ -97,9 +93,7 @@ class BuildOptions(BaseOptions):
 class ParallelOptions(BuildOptions):
     """For a stage that maps over chunks."""
 
-    jobs: int | None = option(
-        None, "Local workers. By default one for each core, up to 8.", low=1, high=1024, affects_result=False
-    )
+    jobs: int | None = jobs_option()
     cluster: Path | None = option(
         None, "TOML file of a batch scheduler to run the workers on.", affects_result=False
     )

@@ -15,7 +15,8 @@ import numpy as np
 
 from spkv.core.arrays import Array, offsets_of
 from spkv.errors import ResourceError, SpkvError, listing
-from spkv.io.archive import ArchiveWriter, Record, write_archive
+from spkv.io.archive_writer import ArchiveWriter, write_archive
+from spkv.io.record import Record
 from spkv.io.shards import shard_arrays, shard_record
 from spkv.io.snapshot import read_snapshot, write_snapshot
 from spkv.stages.common.build import Build

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from spkv.core.arrays import Array, Float32, Ints, Text, consecutive_runs, offsets_of
+from spkv.core.arrays import Array, Float32, Ints, Text, consecutive_runs, lengths_of, offsets_of
 from spkv.core.gmm.mixture import Gmm
 from spkv.core.gmm.statistics import Stats, collect_stats
 from spkv.core.items import Items
@@ -13,6 +13,8 @@ from spkv.io.archive import Archive
 from spkv.parallel.chunks import chunk_slices
 
 INPUTS = ("features", "stats")
+# For a side that is enrolled: if it is models already, they are used as they are.
+TEST_KINDS = (*INPUTS, "models")
 # Chunks are measured in frames. A row of statistics or a supervector is about as much work as this many.
 FRAMES_PER_ROW = 800
 CHUNK_FRAMES = (25_000, 160_000)
@@ -36,7 +38,7 @@ class Source:
     def of_features(
         cls, ids: Sequence[str], utterances: Sequence[Float32], labels: Mapping[str, Array] = {}
     ) -> "Source":
-        items = Items(np.array(ids), np.array([len(frames) for frames in utterances]), labels)
+        items = Items(np.array(ids), lengths_of(utterances), labels)
         return cls("features", items, {"features": np.concatenate(utterances)})
 
     def __contains__(self, name: str) -> bool:

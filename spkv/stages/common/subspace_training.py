@@ -15,7 +15,9 @@ from spkv.core.factors.subspace import FactorMoments, Subspace, maximization, ra
 from spkv.core.gmm.mixture import Gmm
 from spkv.core.gmm.statistics import Stats
 from spkv.errors import SpkvError
-from spkv.io.archive import Archive, Record, is_intact, write_archive
+from spkv.io.archive import Archive, is_intact
+from spkv.io.archive_writer import write_archive
+from spkv.io.record import Record
 from spkv.parallel.chunks import bundled, chunk_slices
 from spkv.parallel.runner import Runner
 from spkv.stages.common.checkpoint import State, iterate

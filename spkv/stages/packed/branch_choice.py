@@ -15,7 +15,7 @@ HANDSET_LABELS = {"hz": "test_handset", "ht": "handset"}
 
 def checked_labels(labels: Mapping[str, str], branches: Sequence[BranchReplay]) -> dict[str, str]:
     names = sorted({"gender", *HANDSET_LABELS.values(), *(name for each in branches for name in each.served)})
-    for name in labels.keys() - names:
+    if name := min(labels.keys() - names, default=""):
         raise SpkvError(f"--label takes {', '.join(names)}, but not '{name}'.{did_you_mean(name, names)}")
     return {
         name: GENDERS.get(value.lower(), value) if name == "gender" else value
@@ -45,6 +45,6 @@ def choose_branch(
     needed |= {HANDSET_LABELS[m] for each in branches for m in each.branch.methods if m in HANDSET_LABELS}
     if any(each.branch.scoring.stage == "score-svm" for each in branches):
         needed |= names & {"gender"}  # it picks the SVM's impostors
-    for name in sorted(needed - labels.keys()):
+    if name := min(needed - labels.keys(), default=""):
         raise SpkvError(f"The system {system} depends on a label. Give --label {choices(name)}.")
     return min(branches, key=lambda each: np.abs(np.log(frames_by(each) / each.median_frames)).sum())

@@ -8,8 +8,9 @@ import numpy as np
 
 from spkv.core.arrays import Float32
 from spkv.errors import SpkvError
-from spkv.io.archive import Archive, digest_of
-from spkv.io.packed import Part
+from spkv.io.archive import Archive
+from spkv.io.packed import EmbeddedArchive
+from spkv.io.record import digest_of
 from spkv.stages.common.front_end import FrontEnd
 from spkv.stages.common.lineage import Node
 from spkv.stages.common.source import Source
@@ -50,7 +51,7 @@ class Replay:
         self._steps: dict[str, Any] = {}
 
     def part(self, node: Node) -> Archive:
-        return Part(self.packed, node.digest)
+        return EmbeddedArchive(self.packed, node.digest)
 
     def front_end(self, node: Node) -> tuple[Node, FrontEnd]:
         """The features that an archive began as, and their front end."""

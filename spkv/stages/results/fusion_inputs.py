@@ -9,7 +9,7 @@ from spkv.core.items import Items
 from spkv.core.scoring.score_set import ScoreSet
 from spkv.core.trials import Column, Trials
 from spkv.errors import SpkvError
-from spkv.io.archive import digest_of
+from spkv.io.record import digest_of
 from spkv.stages.common.lineage import command_line
 from spkv.stages.results.score_files import System
 

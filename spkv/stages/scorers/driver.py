@@ -11,14 +11,16 @@ from spkv.core.arrays import Ints
 from spkv.core.items import Items
 from spkv.core.trials import Column, Trials, trial_codes
 from spkv.errors import SpkvError
-from spkv.io.archive import Archive, shared_fingerprints
+from spkv.io.archive import Archive
 from spkv.io.atomic import StrPath
+from spkv.io.fingerprints import refuse_mixed_enrolment, shared_fingerprints
 from spkv.io.scores import score_arrays
 from spkv.io.trial_lists import read_trials
 from spkv.stages.common.build import Build
-from spkv.stages.common.enrolment import refuse_unknown
-from spkv.stages.common.options import PerItemOptions, option, where_option
+from spkv.stages.common.model_lists import refuse_unknown
+from spkv.stages.common.options import PerItemOptions, option
 from spkv.stages.common.parts import write_in_parts
+from spkv.stages.common.shared_options import where_option
 from spkv.stages.common.source import Enrolled, Source
 from spkv.stages.scorers.scorer import Scorer, Sides, plan_scoring
 
@@ -75,16 +77,6 @@ def write_scores(
         "%d trials of %d models and %d tests", len(model_rows), len(known["models"]), len(known["tests"])
     )
     write_in_parts(build, options, "scores", fingerprints, task, chunks, score_arrays(known))
-
-
-def refuse_mixed_enrolment(archives: Sequence[Archive]) -> None:
-    """A UBM and a JFA model built on it share a fingerprint, but their speaker models do not compare."""
-    with_jfa = [each for each in archives if "jfa" in each.record.fingerprints]
-    if with_jfa and (without := [each for each in archives if each not in with_jfa]):
-        raise SpkvError(
-            f"{with_jfa[0].path} and {without[0].path} do not belong together: only the first was made "
-            "with a JFA model. Enrol and score with the same BACKGROUND."
-        )
 
 
 def _trial_rows(

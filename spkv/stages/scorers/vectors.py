@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from spkv.core.arrays import Array, Float64, Floats, Ints, offsets_of
+from spkv.core.arrays import Array, Float64, Floats, Ints, lengths_of, offsets_of
 from spkv.io.archive import Archive
 from spkv.io.atomic import StrPath
-from spkv.stages.common.enrolment import sessions_of_models
+from spkv.stages.common.model_lists import sessions_of_models
 from spkv.stages.common.options import option
 from spkv.stages.common.source import Enrolled, Source
 from spkv.stages.scorers.driver import ScoringOptions, write_scores
@@ -28,7 +28,7 @@ def session_means(models: Source, rows: Ints, prepare: Callable[[Array], Floats]
     sizes = np.ones(len(rows), int)
     if isinstance(models, Enrolled):
         groups = [models.groups[row] for row in rows]
-        models, rows, sizes = models.sessions, np.concatenate(groups), np.array([len(g) for g in groups])
+        models, rows, sizes = models.sessions, np.concatenate(groups), lengths_of(groups)
     sums = np.add.reduceat(prepare(models.array("vector", rows)), offsets_of(sizes)[:-1])
     return sums / sizes[:, None], sizes
 

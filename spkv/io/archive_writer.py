@@ -1,0 +1,100 @@
+"""Writing archives. `docs/formats.md` describes them."""
+
+import hashlib
+import json
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from spkv.core.arrays import Array
+from spkv.core.items import Items
+from spkv.io.atomic import StrPath, atomic_path
+from spkv.io.blank_chunks import NO_BLANK_CHUNKS, blank_chunks
+from spkv.io.hdf5_output import Hdf5Output
+from spkv.io.record import FORMAT_VERSION, Record, digest_of
+
+CHUNK_BYTES = 1 << 17
+
+
+class ArchiveWriter:
+    """Adds checksummed datasets to an archive, and hashes their contents as it goes."""
+
+    def __init__(self, output: Hdf5Output) -> None:
+        self._output = output
+        self._datasets: dict[str, h5py.Dataset] = {}
+        self._hashes: dict[str, Any] = {}
+
+    def put(self, arrays: Mapping[str, Array]) -> None:
+        """Write whole datasets of one dimension or more. Text has one dimension."""
+        for name, values in arrays.items():
+            self.append(name, values, growing=False)
+
+    def append(self, name: str, rows: Array, growing: bool = True) -> None:
+        """Add rows to a numeric dataset."""
+        rows = _fixed_text(rows.tolist()) if rows.dtype.kind == "U" else np.ascontiguousarray(rows)
+        if name not in self._hashes:
+            self._hashes[name] = hashlib.sha256(f"{rows.dtype}{rows.shape[1:]}".encode())
+        with self._output.doing(partial(self._extend, name, rows, growing)):
+            self._hashes[name].update(rows.data)
+
+    def finish(self, record: Record) -> None:
+        digest = digest_of(record.fingerprints, {name: h.hexdigest() for name, h in self._hashes.items()})
+        self.put({"lineage": np.array([json.dumps(entry) for entry in record.lineage], str)})
+        with self._output.doing(partial(_write_header, {**vars(record), "digest": digest})):
+            pass
+
+    def _extend(self, name: str, rows: Array, growing: bool, file: h5py.File) -> None:
+        if name not in self._datasets:
+            row_shape = rows.shape[1:]
+            chunk_rows = max(1, CHUNK_BYTES // (rows.itemsize * math.prod(row_shape) or 1))
+            # A whole chunk is stored even for one row, so the first rows say how large it should be.
+            chunks = (min(chunk_rows, max(len(rows), chunk_rows // 32 if growing else 0)), *row_shape)
+            self._datasets[name] = file.create_dataset(
+                name,
+                (0, *row_shape),
+                rows.dtype,
+                maxshape=(None, *(size or None for size in row_shape)),
+                chunks=tuple(max(1, size) for size in chunks),
+                fletcher32=True,
+            )
+            self._datasets[name].attrs[NO_BLANK_CHUNKS] = 1
+        dataset = self._datasets[name]
+        start = len(dataset)
+        dataset.resize(start + len(rows), axis=0)
+        dataset[start:] = rows
+        # Later rows may fill a chunk that is blank so far, in which case this errs on the side of no check.
+        if blank_chunks(rows, start, dataset.chunks[0]):
+            dataset.attrs.pop(NO_BLANK_CHUNKS, None)
+
+
+def _write_header(header: Mapping[str, Any], file: h5py.File) -> None:
+    file.attrs["format_version"] = FORMAT_VERSION
+    for name, value in header.items():
+        if name != "lineage":
+            text = _fixed_text([value if isinstance(value, str) else json.dumps(value)])
+            file.attrs.create(name, text, shape=(), dtype=text.dtype)
+
+
+@contextmanager
+def write_archive(path: StrPath, record: Record, scratch: Path | None = None) -> Iterator[ArchiveWriter]:
+    with atomic_path(path, scratch) as temporary, Hdf5Output(temporary) as output:
+        writer = ArchiveWriter(output)
+        yield writer
+        writer.finish(record)
+
+
+def item_arrays(items: Items, group: str = "") -> dict[str, Array]:
+    """The datasets that `Archive.read_items` reads back."""
+    labels = {f"{group}labels/{name}": values for name, values in items.labels.items()}
+    return {f"{group}ids": items.ids, f"{group}frames": items.frames, **labels}
+
+
+def _fixed_text(texts: list[str]) -> Array:
+    encoded = np.array([text.encode() for text in texts], bytes)
+    return encoded.view(h5py.string_dtype("utf-8", encoded.itemsize))
