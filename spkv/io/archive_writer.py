@@ -1,6 +1,5 @@
 """Writing archives. `docs/formats.md` describes them."""
 
-import hashlib
 import json
 import math
 from collections.abc import Iterator, Mapping
@@ -11,6 +10,7 @@ from typing import Any
 
 import h5py
 import numpy as np
+import xxhash
 
 from spkv.core.arrays import Array
 from spkv.core.items import Items
@@ -39,7 +39,7 @@ class ArchiveWriter:
         """Add rows to a numeric dataset."""
         rows = _fixed_text(rows.tolist()) if rows.dtype.kind == "U" else np.ascontiguousarray(rows)
         if name not in self._hashes:
-            self._hashes[name] = hashlib.sha256(f"{rows.dtype}{rows.shape[1:]}".encode())
+            self._hashes[name] = xxhash.xxh3_128(f"{rows.dtype}{rows.shape[1:]}".encode())
         with self._output.doing(partial(self._extend, name, rows, growing)):
             self._hashes[name].update(rows.data)
 

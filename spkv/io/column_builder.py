@@ -13,6 +13,7 @@ from spkv.io.table import TableReader
 
 GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 SLOTS_PER_TEXT = 4
+FEWEST_SLOTS = 1 << 15
 
 
 class ColumnBuilder:
@@ -29,11 +30,13 @@ class ColumnBuilder:
         cells = cells.astype(self._slot_texts.dtype, copy=False)
         slots = self._slots_of(cells)
         codes = self._slot_codes.take(slots)
-        missed = np.flatnonzero((self._slot_texts.take(slots) != cells) | (codes < 0))
-        if len(missed):
-            codes[missed] = np.fromiter(map(self._codes.__getitem__, cells[missed].tolist()), np.int32)
-            taken, first = np.unique(slots[missed], return_index=True)
-            self._slot_texts[taken], self._slot_codes[taken] = cells[missed[first]], codes[missed[first]]
+        if len(new := np.flatnonzero(codes < 0)):
+            taken, first = np.unique(slots[new], return_index=True)
+            self._slot_texts[taken] = texts = cells[new[first]]
+            self._slot_codes[taken] = self._looked_up(texts)
+            codes = self._slot_codes.take(slots)
+        collided = np.flatnonzero(self._slot_texts.take(slots) != cells)
+        codes[collided] = self._looked_up(cells[collided])
         self._parts.append(codes)
 
     def finish(self, lines: Ints) -> Column:
@@ -44,9 +47,12 @@ class ColumnBuilder:
                 raise self._table.error(lines[np.argmax(codes == code)], fault)
         return Column.of(np.array([composed(text) for text in texts])).take(codes)
 
+    def _looked_up(self, cells: Array) -> Ints:
+        return np.fromiter(map(self._codes.__getitem__, cells.tolist()), np.int32, len(cells))
+
     def _make_room(self, size: int) -> None:
         """Start a larger table when the texts have outgrown this one."""
-        slots = max(1 << (SLOTS_PER_TEXT * len(self._codes)).bit_length(), 1 << 10)
+        slots = max(1 << (SLOTS_PER_TEXT * len(self._codes)).bit_length(), FEWEST_SLOTS)
         if slots > len(self._slot_codes) or size > self._slot_texts.itemsize:
             self._slot_texts = np.zeros(slots, f"S{round_up(max(size, self._slot_texts.itemsize), WORD)}")
             self._slot_codes = np.full(slots, -1, np.int32)

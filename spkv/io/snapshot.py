@@ -1,19 +1,21 @@
 """Arrays kept in a workspace for a rerun: the parts of an archive, and checkpoints.
 
-A file is a line of JSON with the names, types and shapes, the arrays' bytes, and a CRC-32 of both. That
+A file is a line of JSON with the names, types and shapes, the arrays' bytes, and a checksum of both. That
 costs a fraction of what HDF5 does, and only the run that would have computed the arrays ever reads it.
 """
 
 import json
 import math
-import zlib
 from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
+import xxhash
 
 from spkv.core.arrays import Array
 from spkv.io.atomic import atomic_path
+
+CHECKSUM_BYTES = 8
 
 
 def write_snapshot(path: Path, arrays: Mapping[str, Array], durable: bool = False) -> None:
@@ -22,12 +24,12 @@ def write_snapshot(path: Path, arrays: Mapping[str, Array], durable: bool = Fals
         memoryview(f"{header}\n".encode()),
         *(np.ascontiguousarray(each).data for each in arrays.values()),
     ]
-    checksum = 0
+    checksum = xxhash.xxh3_64()
     with atomic_path(path, path.parent, durable) as temporary, open(temporary, "wb") as file:
         for piece in pieces:
             file.write(piece)
-            checksum = zlib.crc32(piece, checksum)
-        file.write(checksum.to_bytes(4))
+            checksum.update(piece)
+        file.write(checksum.digest())
 
 
 def read_snapshot(path: Path) -> dict[str, Array] | None:
@@ -36,7 +38,7 @@ def read_snapshot(path: Path) -> dict[str, Array] | None:
         content = path.read_bytes()
     except FileNotFoundError:
         return None
-    if len(content) <= 4 or zlib.crc32(memoryview(content)[:-4]).to_bytes(4) != content[-4:]:
+    if xxhash.xxh3_64_digest(memoryview(content)[:-CHECKSUM_BYTES]) != content[-CHECKSUM_BYTES:]:
         return None
     arrays, position = {}, content.index(b"\n") + 1
     for name, dtype, shape in json.loads(content[:position]):

@@ -1,17 +1,17 @@
 """Symmetric matrices as packed triangles, in LAPACK's rectangular full packed format.
 
 They take half the memory, a weighted sum of many is one GEMM, and LAPACK factors them as they are.
+The functions that change their arguments take many: `packed` (items, size) and `rows` (items, count, rank).
 """
 
 import ctypes
 import math
-from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from spkv.core.arrays import Floats, Ints
+from spkv.core.arrays import Array, Floats, Ints
 from spkv.errors import SpkvError
 
 
@@ -28,29 +28,32 @@ def unpack(packed: Floats) -> Floats:
     return packed[..., _positions(_rank(packed))]
 
 
-def add_gram(packed: Floats, rows: Floats) -> None:
+def add_grams(packed: Floats, rows: Floats) -> None:
     """packed += rowsᵀ rows."""
-    count, rank = rows.shape
-    _call("sfrk", packed, b"N", rank, count, 1.0, np.ascontiguousarray(rows, packed.dtype), rank, 1.0, packed)
+    _, count, rank = rows.shape
+    _call_on_each("sfrk", b"N", rank, count, 1.0, np.ascontiguousarray(rows, packed.dtype), rank, 1.0, packed)
 
 
 def factor(packed: Floats) -> None:
-    """Replace a positive definite matrix by its Cholesky factor."""
-    failed = np.zeros(1, np.intc)
-    _call("pftrf", packed, _rank(packed), packed, failed)
-    if failed[0]:
+    """Replace positive definite matrices by their Cholesky factors."""
+    _call_on_each("pftrf", _rank(packed), packed, failed := _statuses(packed))
+    if failed.any():
         raise SpkvError("A precision matrix is singular: the statistics do not support this rank. Lower it.")
 
 
 def solve(factored: Floats, rows: Floats) -> None:
-    """Replace each row b of a C-contiguous array by A⁻¹b."""
-    count, rank = rows.shape
-    _call("pftrs", factored, rank, count, factored, rows, rank, np.zeros(1, np.intc))
+    """Replace each row b by A⁻¹b."""
+    _, count, rank = rows.shape
+    _call_on_each("pftrs", rank, count, factored, rows, rank, _statuses(factored))
 
 
 def invert(factored: Floats) -> None:
-    """Replace a Cholesky factor by the inverse of its matrix."""
-    _call("pftri", factored, _rank(factored), factored, np.zeros(1, np.intc))
+    """Replace Cholesky factors by the inverses of their matrices."""
+    _call_on_each("pftri", _rank(factored), factored, _statuses(factored))
+
+
+def _statuses(packed: Floats) -> Ints:
+    return np.zeros(len(packed), np.intc)
 
 
 def _rank(packed: Floats) -> int:
@@ -65,25 +68,32 @@ def _positions(rank: int) -> Ints:
     return np.maximum(lower, lower.T)
 
 
-def _call(name: str, like: Floats, *arguments: Any) -> None:
-    """Call LAPACK in the precision of `like`. SciPy's own wrappers would hold the GIL."""
-    prefix, real = ("s", ctypes.c_float) if like.dtype == np.float32 else ("d", ctypes.c_double)
-    by_reference: dict[type, Callable[[Any], Any]] = {
-        bytes: ctypes.c_char_p,
-        int: lambda value: ctypes.byref(ctypes.c_int(value)),
-        float: lambda value: ctypes.byref(real(value)),
-        np.ndarray: lambda value: ctypes.byref(ctypes.c_char.from_buffer(value)),
-    }
-    _routine(prefix + name)(*(by_reference[type(each)](each) for each in (b"N", b"L", *arguments)))
+def _call_on_each(name: str, *arguments: bytes | int | float | Array) -> None:
+    """Call LAPACK for each item of the arrays, in their precision. SciPy's wrappers would hold the GIL."""
+    arrays = [each for each in arguments if isinstance(each, np.ndarray)]
+    if not all(each.flags.c_contiguous and len(each) == len(arrays[0]) for each in arrays):
+        raise ValueError("LAPACK needs contiguous arrays with an entry for each matrix")
+    real = arrays[0].dtype
+    types = {bytes: "S1", int: np.intc, float: real}
+    operands = [
+        each
+        if isinstance(each, np.ndarray)
+        else np.broadcast_to(np.array(each, types[type(each)]), len(arrays[0]))
+        for each in (b"N", b"L", *arguments)
+    ]
+    addresses = [each.ctypes.data + each.strides[0] * np.arange(len(each)) for each in operands]
+    routine = _routine({"float32": "s", "float64": "d"}[real.name] + name, len(operands))
+    for pointers in np.transpose(addresses).tolist():
+        routine(*pointers)
 
 
 @cache
-def _routine(name: str) -> Any:
+def _routine(name: str, arguments: int) -> Any:
     from scipy.linalg import cython_lapack
 
     capsule = cython_lapack.__pyx_capi__[name]
     name_of = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
     prototype = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
-    return ctypes.CFUNCTYPE(None)(
+    return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * arguments)(
         prototype(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, name_of(capsule))
     )

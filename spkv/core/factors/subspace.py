@@ -4,7 +4,6 @@ For a matrix W and an item (N, f), the factors have the precision L = I + Σ_c N
 ŵ = L⁻¹Wᵀf.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +16,7 @@ from spkv.core.gmm.statistics import Stats
 # A component with less than this many frames in all the items has not been visited.
 UNVISITED_BELOW = 1e-3
 ITEMS_AT_ONCE = 512
+COMPONENTS_AT_ONCE = 4
 
 
 @dataclass(eq=False)
@@ -47,9 +47,8 @@ class Subspace:
         self.matrix = np.ascontiguousarray(matrix, np.float32)
         self.rank = matrix.shape[1]
         self._grams = np.zeros((components, packed.packed_size(self.rank)), np.float32)
-        for gram, rows in zip(self._grams, np.split(self.matrix, components), strict=True):
-            if self.rank:
-                packed.add_gram(gram, rows)
+        if self.rank:
+            packed.add_grams(self._grams, self.matrix.reshape(components, -1, self.rank))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Subspace, (self.matrix, len(self._grams))  # quicker to recompute than to send
@@ -77,9 +76,8 @@ class Subspace:
     def expectation(self, stats: Stats) -> FactorMoments:
         means, projected, seconds = self._solve(stats)
         half_log_determinants = np.log(seconds[:, packed.diagonal(self.rank)], dtype=float).sum()
-        for second, mean in _rows(seconds, means):
-            packed.invert(second)
-            packed.add_gram(second, mean)
+        packed.invert(seconds)
+        packed.add_grams(seconds, means[:, None])
         return FactorMoments(
             items=len(stats),
             counts=stats.counts.sum(axis=0, dtype=float),
@@ -93,9 +91,8 @@ class Subspace:
         """ŵ, Wᵀf and the Cholesky factor of L."""
         projected = stats.first.astype(np.float32, copy=False) @ self.matrix
         means, precisions = projected.copy(), self.precisions(stats.counts)
-        for precision, mean in _rows(precisions, means):
-            packed.factor(precision)
-            packed.solve(precision, mean)
+        packed.factor(precisions)
+        packed.solve(precisions, means[:, None])
         return means, projected, precisions
 
 
@@ -104,7 +101,9 @@ def maximization(moments: FactorMoments) -> Float32:
     rank = moments.cross.shape[1]
     blocks = moments.cross.reshape(len(moments.counts), -1, rank)
     matrix = np.zeros_like(blocks)
-    for c in np.flatnonzero(moments.counts >= UNVISITED_BELOW):
+    visited = np.flatnonzero(moments.counts >= UNVISITED_BELOW)
+    for at in range(0, len(visited), COMPONENTS_AT_ONCE):
+        c = visited[at : at + COMPONENTS_AT_ONCE]
         weighted, rows = moments.weighted[c].astype(float), blocks[c].astype(float)
         packed.factor(weighted)
         packed.solve(weighted, rows)
@@ -116,7 +115,3 @@ def maximization(moments: FactorMoments) -> Float32:
 def random_matrix(rows: int, rank: int, rng: np.random.Generator) -> Float32:
     """A start for EM, with about the variance that speakers and channels have."""
     return rng.standard_normal((rows, rank), np.float32) * np.float32(0.1 / np.sqrt(rank))
-
-
-def _rows(matrices: Float32, vectors: Float32) -> Iterator[tuple[Float32, Float32]]:
-    return zip(matrices, vectors[:, None], strict=True)

@@ -53,12 +53,16 @@ def llr_scores(offsets: Float32, tests: Sequence[Sequence[TopComponents]]) -> Fl
     """Scores (models, tests) of whitened speaker offsets (models, C*F)."""
     from spkv.core.gmm import ratio_kernels
 
-    offsets = np.ascontiguousarray(offsets, np.float32)
-    scores = np.zeros((len(tests), len(offsets)))
-    for totals, runs in zip(scores, tests, strict=True):
-        for run in runs:
-            pairs, size = run.residuals.shape
-            by_component = offsets.reshape(len(offsets), len(run.starts) - 1, size)
-            ratio_kernels.add_log_ratios(by_component, *run, aligned_zeros(size + pairs, 16), totals)
-        totals /= sum(len(run.pairs_of_frame) for run in runs)
-    return scores.T
+    runs = [(row, run) for row, test in enumerate(tests) for run in test]
+    components, size = len(tests[0][0].starts) - 1, tests[0][0].residuals.shape[1]
+    models = np.ascontiguousarray(offsets, np.float32).reshape(len(offsets), components, size)
+    # Several runs share each transposed component. A single one passes them all through one slot.
+    transposed = aligned_zeros(components if len(runs) > 1 else 1, size, ratio_kernels.LANES)
+    terms = aligned_zeros(max(len(run.residuals) for _, run in runs), ratio_kernels.LANES)
+    scores = np.zeros((len(tests), len(models)))
+    for first in range(0, len(models), ratio_kernels.LANES):
+        lanes = slice(first, first + ratio_kernels.LANES)
+        shared = models[lanes], transposed, np.full(len(transposed), -1), terms
+        for row, run in runs:
+            ratio_kernels.add_log_ratios(*shared, *run, scores[row, lanes])
+    return scores.T / [sum(len(run.pairs_of_frame) for run in test) for test in tests]

@@ -8,7 +8,8 @@ import numpy as np
 
 from spkv.core.arrays import Float32, Float64, Ints
 from spkv.core.jit import inlined, kernel
-from spkv.core.simd import LANES, exp, load, maximum, splat, store
+from spkv.core.simd import LANES as LANES
+from spkv.core.simd import exp, load, maximum, splat, store
 
 # Pairs are scored four at a time, to reuse each load of the offsets.
 TOGETHER = 4
@@ -42,25 +43,32 @@ def sort_pairs(
 
 @kernel
 def add_log_ratios(
-    offsets: Float32,
+    models: Float32,
+    transposed: Float32,
+    held: Ints,
+    terms: Float32,
     starts: Ints,
     residuals: Float32,
     log_posteriors: Float32,
     pairs_of_frame: Ints,
-    work: Float32,
     totals: Float64,
 ) -> None:
-    """Add each model's log ratio, summed over frames, to `totals`. `work` is (F + pairs, LANES)."""
-    transposed, terms = work[: offsets.shape[2]], work[offsets.shape[2] :]
-    for first in range(0, len(offsets), LANES):
-        models = offsets[first : first + LANES]
-        for c in range(offsets.shape[1]):
-            if starts[c] < starts[c + 1]:
+    """Add the log ratios of up to LANES models (models, C, F), summed over frames, to `totals`.
+
+    transposed: (slots, F, LANES), a cache of components of these models. held: the component in each slot.
+    terms: room for (pairs, LANES).
+    """
+    for c in range(models.shape[1]):
+        if starts[c] < starts[c + 1]:
+            slot = min(c, len(held) - 1)
+            offset = transposed[slot]
+            if held[slot] != c:
+                held[slot] = c
                 for lane in range(len(models)):
-                    for i in range(len(transposed)):
-                        transposed[i, lane] = models[lane, c, i]
-                _log_terms(transposed, residuals, log_posteriors, starts[c], starts[c + 1], terms)
-        _add_log_sums(terms, pairs_of_frame, totals[first : first + LANES])
+                    for i in range(len(offset)):
+                        offset[i, lane] = models[lane, c, i]
+            _log_terms(offset, residuals, log_posteriors, starts[c], starts[c + 1], terms)
+    _add_log_sums(terms, pairs_of_frame, totals)
 
 
 @inlined
