@@ -35,7 +35,11 @@ COMMANDS = [
 SCRIPT = 'source "$1"; shift; begin faults "$@"; cd "$exp"; stage 1 all\n' + "".join(
     f"spkv {command}\n" for command in COMMANDS
 )
-LEFTOVERS = {"finished parts": "*.part", "a checkpoint": "*.checkpoint", "a half-written file": "tmp-*"}
+LEFTOVERS = {
+    "finished parts": "*.draft/*.part",
+    "a checkpoint": "*.checkpoint",
+    "a half-written file": "tmp-*",
+}
 POLL_SECONDS = 0.002
 HEAD_BYTES = 8192
 

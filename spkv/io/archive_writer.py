@@ -12,7 +12,7 @@ import h5py
 import numpy as np
 import xxhash
 
-from spkv.core.arrays import Array
+from spkv.core.arrays import Array, Ints
 from spkv.core.items import Items
 from spkv.io.atomic import StrPath, atomic_path
 from spkv.io.blank_chunks import NO_BLANK_CHUNKS, blank_chunks
@@ -20,6 +20,7 @@ from spkv.io.hdf5_output import Hdf5Output
 from spkv.io.record import FORMAT_VERSION, Record, digest_of
 
 CHUNK_BYTES = 1 << 17
+FLETCHER_BYTES = 4
 
 
 class ArchiveWriter:
@@ -35,21 +36,20 @@ class ArchiveWriter:
         for name, values in arrays.items():
             self.append(name, values, growing=False)
 
-    def append(self, name: str, rows: Array, growing: bool = True) -> None:
-        """Add rows to a numeric dataset."""
+    def append(self, name: str, rows: Array, growing: bool = True) -> Ints:
+        """Add rows to a numeric dataset. Gives the extents of their bytes in the file: (position, size)."""
         rows = _fixed_text(rows.tolist()) if rows.dtype.kind == "U" else np.ascontiguousarray(rows)
         if name not in self._hashes:
             self._hashes[name] = xxhash.xxh3_128(f"{rows.dtype}{rows.shape[1:]}".encode())
-        with self._output.doing(partial(self._extend, name, rows, growing)):
-            self._hashes[name].update(rows.data)
+        self._hashes[name].update(rows.data)
+        return self._output.apply(partial(self._extend, name, rows, growing))
 
     def finish(self, record: Record) -> None:
         digest = digest_of(record.fingerprints, {name: h.hexdigest() for name, h in self._hashes.items()})
         self.put({"lineage": np.array([json.dumps(entry) for entry in record.lineage], str)})
-        with self._output.doing(partial(_write_header, {**vars(record), "digest": digest})):
-            pass
+        self._output.apply(partial(_write_header, {**vars(record), "digest": digest}))
 
-    def _extend(self, name: str, rows: Array, growing: bool, file: h5py.File) -> None:
+    def _extend(self, name: str, rows: Array, growing: bool, file: h5py.File) -> Ints:
         if name not in self._datasets:
             row_shape = rows.shape[1:]
             chunk_rows = max(1, CHUNK_BYTES // (rows.itemsize * math.prod(row_shape) or 1))
@@ -71,6 +71,16 @@ class ArchiveWriter:
         # Later rows may fill a chunk that is blank so far, in which case this errs on the side of no check.
         if blank_chunks(rows, start, dataset.chunks[0]):
             dataset.attrs.pop(NO_BLANK_CHUNKS, None)
+        chunk_bytes = math.prod(dataset.chunks) * rows.itemsize
+        places = [at for at, size in self._output.writes if size == chunk_bytes + FLETCHER_BYTES]
+        return _extents(places, chunk_bytes, start % dataset.chunks[0] * rows[:1].nbytes, rows.nbytes)
+
+
+def _extents(chunks: list[int], chunk_bytes: int, skipped: int, size: int) -> Ints:
+    """Of `size` bytes that begin `skipped` bytes into the chunks at these positions."""
+    edges = chunk_bytes * np.arange(len(chunks) + 1)
+    bounds = edges.clip(skipped, skipped + size)
+    return np.column_stack([np.array(chunks, np.int64) + (bounds - edges)[:-1], np.diff(bounds)])
 
 
 def _write_header(header: Mapping[str, Any], file: h5py.File) -> None:
@@ -82,8 +92,10 @@ def _write_header(header: Mapping[str, Any], file: h5py.File) -> None:
 
 
 @contextmanager
-def write_archive(path: StrPath, record: Record, scratch: Path | None = None) -> Iterator[ArchiveWriter]:
-    with atomic_path(path, scratch) as temporary, Hdf5Output(temporary) as output:
+def write_archive(
+    path: StrPath, record: Record, scratch: Path | None = None, keep_as: str = ""
+) -> Iterator[ArchiveWriter]:
+    with atomic_path(path, scratch, keep_as=keep_as) as temporary, Hdf5Output(temporary) as output:
         writer = ArchiveWriter(output)
         yield writer
         writer.finish(record)

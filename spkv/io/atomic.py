@@ -17,17 +17,20 @@ def refuse_input_as_output(output: StrPath, inputs: Iterable[StrPath]) -> None:
 
 
 @contextmanager
-def atomic_path(path: StrPath, scratch: Path | None = None, durable: bool = True) -> Iterator[Path]:
+def atomic_path(
+    path: StrPath, scratch: Path | None = None, durable: bool = True, keep_as: str = ""
+) -> Iterator[Path]:
     """A temporary path to write to, which becomes `path` if the block succeeds.
 
     It lies beside `path`, or in the workspace `scratch`. A durable file is on the disk before it gets its
-    name, so that not even a power cut leaves the name without the contents.
+    name, so that not even a power cut leaves the name without the contents. With `keep_as` the file has
+    that name in `scratch`, and stays there if the block fails.
     """
     target = Path(path).resolve()  # write through a symbolic link, not over it
     if target.exists() and not target.is_file():
         raise SpkvError(f"{path} is not a regular file. Choose another output path.")
     with nullcontext(scratch) if scratch else scratch_folder(target) as folder:
-        temporary = temporary_in(folder, target.suffix)
+        temporary = folder / keep_as if keep_as else temporary_in(folder, target.suffix)
         try:
             yield temporary
             if durable:
@@ -39,7 +42,8 @@ def atomic_path(path: StrPath, scratch: Path | None = None, durable: bool = True
                 raise  # about a file that the block was reading
             raise write_error(path, error) from error
         finally:
-            temporary.unlink(missing_ok=True)
+            if not keep_as:
+                temporary.unlink(missing_ok=True)
 
 
 def write_files(contents: Mapping[Path, bytes]) -> None:

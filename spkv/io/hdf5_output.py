@@ -6,23 +6,27 @@ own, since Ctrl-C would otherwise be raised inside one of those writes.
 """
 
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import h5py
 
 # From 1.10 on HDF5 checksums all its metadata, except variable-length strings, which are never written.
 HDF5_LAYOUT = ("v110", "v110")
+Result = TypeVar("Result")
 
 
 class _PatientFile(io.FileIO):
-    error: OSError | None = None
+    def __init__(self, path: Path) -> None:
+        super().__init__(path, "w+")
+        self.error: OSError | None = None
+        self.writes: list[tuple[int, int]] = []
 
     def write(self, data: Any) -> int:
         left = memoryview(data)
+        self.writes.append((self.tell(), len(left)))
         try:
             while left and not self.error:
                 left = left[super().write(left) :]
@@ -40,7 +44,7 @@ class _PatientFile(io.FileIO):
 
 class Hdf5Output:
     def __init__(self, path: Path) -> None:
-        self._raw, self._thread = _PatientFile(path, "w+"), ThreadPoolExecutor(1)
+        self._raw, self._thread = _PatientFile(path), ThreadPoolExecutor(1)
         self._file: h5py.File = None
 
     def __enter__(self) -> "Hdf5Output":
@@ -52,15 +56,18 @@ class Hdf5Output:
         if self._raw.error and not failure:
             raise self._raw.error
 
-    @contextmanager
-    def doing(self, action: Callable[[h5py.File], None]) -> Iterator[None]:
-        """Apply `action` to the file while the block runs."""
-        done = self._thread.submit(self._apply, action)
-        yield
-        done.result()
+    def apply(self, action: Callable[[h5py.File], Result]) -> Result:
+        return self._thread.submit(self._apply, action).result()
 
-    def _apply(self, action: Callable[[h5py.File], None]) -> None:
-        self._file = self._file or h5py.File(self._raw, "w", libver=HDF5_LAYOUT)
-        action(self._file)
+    @property
+    def writes(self) -> list[tuple[int, int]]:
+        """The position and size of each write of the last action. Chunks are written at once, not cached."""
+        return self._raw.writes
+
+    def _apply(self, action: Callable[[h5py.File], Result]) -> Result:
+        self._raw.writes = []
+        self._file = self._file or h5py.File(self._raw, "w", libver=HDF5_LAYOUT, rdcc_nbytes=0)
+        result = action(self._file)
         if self._raw.error:
             raise self._raw.error
+        return result

@@ -1,4 +1,4 @@
-"""Arrays kept in a workspace for a rerun: the parts of an archive, and checkpoints.
+"""Arrays kept in a workspace: checkpoints, the notes of a draft, and parts from a cluster's workers.
 
 A file is a line of JSON with the names, types and shapes, the arrays' bytes, and a checksum of both. That
 costs a fraction of what HDF5 does, and only the run that would have computed the arrays ever reads it.
@@ -6,7 +6,7 @@ costs a fraction of what HDF5 does, and only the run that would have computed th
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -18,18 +18,19 @@ from spkv.io.atomic import atomic_path
 CHECKSUM_BYTES = 8
 
 
+def checksum_of(arrays: Iterable[Array]) -> bytes:
+    checksum = xxhash.xxh3_64()
+    for values in arrays:
+        checksum.update(np.ascontiguousarray(values).data)
+    return checksum.digest()
+
+
 def write_snapshot(path: Path, arrays: Mapping[str, Array], durable: bool = False) -> None:
     header = json.dumps([(name, values.dtype.str, values.shape) for name, values in arrays.items()])
-    pieces = [
-        memoryview(f"{header}\n".encode()),
-        *(np.ascontiguousarray(each).data for each in arrays.values()),
-    ]
-    checksum = xxhash.xxh3_64()
+    pieces = [np.frombuffer(f"{header}\n".encode(), np.uint8), *arrays.values()]
     with atomic_path(path, path.parent, durable) as temporary, open(temporary, "wb") as file:
-        for piece in pieces:
-            file.write(piece)
-            checksum.update(piece)
-        file.write(checksum.digest())
+        file.writelines(np.ascontiguousarray(piece).data for piece in pieces)
+        file.write(checksum_of(pieces))
 
 
 def read_snapshot(path: Path) -> dict[str, Array] | None:
@@ -38,7 +39,7 @@ def read_snapshot(path: Path) -> dict[str, Array] | None:
         content = path.read_bytes()
     except FileNotFoundError:
         return None
-    if xxhash.xxh3_64_digest(memoryview(content)[:-CHECKSUM_BYTES]) != content[-CHECKSUM_BYTES:]:
+    if checksum_of([np.frombuffer(content, np.uint8)[:-CHECKSUM_BYTES]]) != content[-CHECKSUM_BYTES:]:
         return None
     arrays, position = {}, content.index(b"\n") + 1
     for name, dtype, shape in json.loads(content[:position]):

@@ -26,23 +26,23 @@ def workspace(output: Path, key: str) -> Iterator[Path]:
     """The folder for building `output` under `key`. It stays until the output is written, for reruns."""
     folder, before = _folder_of(output, key), _identity(output)
     try:
-        with _held(folder, output):
+        with hold_folder(folder, output):
             yield folder
     except SpkvError as error:
         if not isinstance(error, ResourceError):
-            _remove(folder)
+            remove_folder(folder)
         raise
     finally:
         _remove_if_empty(folder)
     if _identity(output) != before:
-        _remove(folder, even_without_locks=True)
+        remove_folder(folder, even_without_locks=True)
         for stale in folder.parent.glob(f".{glob.escape(output.resolve().name)}.{'?' * 16}.work*"):
-            _remove(stale.with_suffix(".work"))
+            remove_folder(stale.with_suffix(".work"))
 
 
 def clear_workspace(output: Path, key: str) -> None:
     """Remove what a run left if it was killed just after it wrote the output."""
-    _remove(_folder_of(output, key))
+    remove_folder(_folder_of(output, key))
 
 
 @contextmanager
@@ -50,7 +50,7 @@ def scratch_folder(output: Path) -> Iterator[Path]:
     """A folder for temporary files. If this writer of `output` is killed, the next one removes it."""
     folder = output.with_name(f".{output.name}.tmp")
     try:
-        with _held(folder, output):
+        with hold_folder(folder, output):
             yield folder
     finally:
         _remove_if_empty(folder)
@@ -73,7 +73,7 @@ def _identity(path: Path) -> tuple[int, int] | None:
     return (path.stat().st_ino, path.stat().st_mtime_ns) if os.path.exists(path) else None
 
 
-def _held(folder: Path, output: Path) -> IO[str]:
+def hold_folder(folder: Path, output: Path) -> IO[str]:
     """Make the folder and share its lock, until the returned file is closed."""
     while True:
         try:
@@ -117,10 +117,10 @@ def _is_idle(folder: Path, lock: IO[str], without_locks: bool = False) -> bool:
 def _remove_if_empty(folder: Path) -> None:
     with suppress(OSError):
         if os.listdir(folder) == [LOCK]:
-            _remove(folder, even_without_locks=True)
+            remove_folder(folder, even_without_locks=True)
 
 
-def _remove(folder: Path, even_without_locks: bool = False) -> None:
+def remove_folder(folder: Path, even_without_locks: bool = False) -> None:
     """Unless it is in use. It is renamed first, so that a newcomer never enters a half-removed folder."""
     discarded = folder.with_name(f"{folder.name}-discarded")
     shutil.rmtree(discarded, ignore_errors=True)

@@ -3,12 +3,17 @@ import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
+from spkv.io.archive_writer import write_archive
 from spkv.io.atomic import atomic_path
+from spkv.io.draft import DRAFT_ARCHIVE, new_draft
+from spkv.io.record import Record
 from spkv.io.workspace import workspace
 from spkv.stages.common import checkpoint
 from spkv.stages.common.build import Build
+from spkv.stages.common.parts import join
 from tests.support.commands import SPKV, invoke, refused, spkv
 from tests.support.processes import digest, finish, hidden_files, running
 
@@ -97,7 +102,7 @@ def test_extraction_resumes_from_its_last_finished_chunk(number, status, gated, 
         os.killpg(process.pid, signal.Signals[number])
         assert finish(process)[0] == status
     assert not (out / "feats.h5").exists()
-    flip_middle_byte(next(out.glob(".*.work/1.part")))
+    flip_middle_byte(next(out.glob(".*.work/*.draft/1.part")))
     gated.open()
     gated.forget_reads()
 
@@ -106,6 +111,39 @@ def test_extraction_resumes_from_its_last_finished_chunk(number, status, gated, 
     assert hidden_files(out) == []
     spkv(*gated.command, out / "whole.h5")
     assert (out / "feats.h5").read_bytes() == (out / "whole.h5").read_bytes()
+
+
+def test_repeated_kills_keep_two_drafts_and_damage_costs_one_chunk(gated, out):
+    for _ in range(3):
+        with running(*SPKV, *gated.command, "--jobs", 1, out / "feats.h5"):
+            gated.wait_at_gate()
+        gated.forget_reads()
+    drafts = list(out.glob(".*.work/*.draft/archive"))
+    assert len(drafts) == 2
+    for path in drafts:
+        flip_middle_byte(path)
+    gated.open()
+    spkv(*gated.command, out / "feats.h5")
+    assert len(gated.reads()) == 4 + 2
+    spkv(*gated.command, out / "whole.h5")
+    assert (out / "feats.h5").read_bytes() == (out / "whole.h5").read_bytes()
+
+
+def test_a_draft_gives_back_parts_of_any_size(out, rng):
+    parts = [
+        {
+            "rows": rng.random((rows, 39), np.float32),
+            "scores": rng.random((2, rows % 7)).T[:, 0],
+            "ids": np.array(["a"]),
+        }
+        for rows in (3, 0, 5000, 1, 840, 20_000)
+    ]
+    with new_draft(out, out / "x.h5") as (draft, _), pytest.raises(KeyboardInterrupt):  # noqa: PT012, SIM117
+        with write_archive(out / "x.h5", Record("x"), draft.folder, DRAFT_ARCHIVE) as writer:
+            join(writer, parts, Record("x"), draft)
+            interrupt()
+    np.testing.assert_equal([draft.read(number) for number in range(7)], [*parts, None])
+    assert sum(path.stat().st_size for path in draft.folder.glob("*.part")) < 20_000
 
 
 def test_ctrl_c_does_not_mark_a_recording_as_bad(gated, out):

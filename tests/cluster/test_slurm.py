@@ -148,7 +148,7 @@ def test_a_chunk_that_kills_its_workers_is_one_error(slurm, gated, tmp_path, out
     assert "most likely for memory" in errors
     assert "Killed" in errors
     assert slurm.jobs() == []
-    assert list(out.glob(".*.work/*.part"))
+    assert list(out.glob(".*.work/*.draft/*.part"))
 
 
 @pytest.mark.parametrize(

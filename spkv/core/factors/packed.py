@@ -74,7 +74,7 @@ def _call_on_each(name: str, *arguments: bytes | int | float | Array) -> None:
     if not all(each.flags.c_contiguous and len(each) == len(arrays[0]) for each in arrays):
         raise ValueError("LAPACK needs contiguous arrays with an entry for each matrix")
     real = arrays[0].dtype
-    types = {bytes: "S1", int: np.intc, float: real}
+    types: dict[type, Any] = {bytes: "S1", int: np.intc, float: real}
     operands = [
         each
         if isinstance(each, np.ndarray)

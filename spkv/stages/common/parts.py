@@ -1,51 +1,35 @@
-"""Writing an archive in parts: one atomic part for each fixed chunk, joined in order.
+"""Writing an archive in parts: one for each fixed chunk, joined in order.
 
-Parts that a killed run left behind are reused, so a stage resumes from its last finished chunk.
+The parts in the draft of a killed run are reused, so a stage resumes from its last finished chunk.
 """
 
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
+from itertools import count
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from spkv.core.arrays import Array, offsets_of
 from spkv.errors import ResourceError, SpkvError, listing
 from spkv.io.archive_writer import ArchiveWriter, write_archive
+from spkv.io.draft import DRAFT_ARCHIVE, Draft, new_draft
 from spkv.io.record import Record
 from spkv.io.shards import shard_arrays, shard_record
 from spkv.io.snapshot import read_snapshot, write_snapshot
+from spkv.io.workspace import temporary_in
 from spkv.stages.common.build import Build
 from spkv.stages.common.options import PerItemOptions
 
 Chunk = TypeVar("Chunk")
+Part = Mapping[str, Array]
 log = logging.getLogger(__name__)
 
 # A part lists under this name the items that it had to leave out, each as "id: cause".
 SKIPPED = "skipped"
-
-
-@dataclass(frozen=True)
-class Part:
-    """A thread hands its arrays straight to the join. From a cluster's worker, only the path travels."""
-
-    path: Path
-    arrays: Mapping[str, Array] | None = None
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Part, (self.path,)
-
-    def read(self) -> Mapping[str, Array]:
-        if (arrays := self.arrays or read_snapshot(self.path)) is None:
-            raise ResourceError(
-                f"{self.path}: a worker wrote this part, but here it is missing or damaged. The output must "
-                "be on a filesystem that all nodes share. If it is, run the command again."
-            )
-        return arrays
 
 
 def write_in_parts(
@@ -53,7 +37,7 @@ def write_in_parts(
     options: PerItemOptions,
     kind: str,
     fingerprints: Mapping[str, str],
-    task: Callable[[Chunk], Mapping[str, Array]],
+    task: Callable[[Chunk], Part],
     chunks: Sequence[Chunk],
     fixed: Mapping[str, Array] | None = None,
 ) -> None:
@@ -62,37 +46,61 @@ def write_in_parts(
     if shard := build.shard:
         chunks = chunks[shard.share(len(chunks))]
         record, fixed = shard_record(record, shard), shard_arrays(record, shard, fixed)
-    with build.workspace() as folder, options.runner(folder) as runner:
-        work = [(folder / f"{index}.part", chunk) for index, chunk in enumerate(chunks)]
-        if finished := len(list(folder.glob("*.part"))):
-            log.info("resuming with %d of %d chunks done", finished, len(work))
-        parts = runner.map(partial(_make_part, task), work, "progress")
-        with write_archive(build.output, record, folder) as writer:
-            writer.put(fixed)
-            join(writer, map(Part.read, parts), record)
+    with (
+        build.workspace() as folder,
+        options.runner(folder) as runner,
+        new_draft(folder, build.output) as (draft, earlier),
+        write_archive(build.output, record, draft.folder, DRAFT_ARCHIVE) as writer,
+    ):
+        if earlier:
+            log.info("resuming with %d of %d chunks done", earlier.count_parts(), len(chunks))
+        make = partial(_make_part, task, earlier, folder if options.cluster else None)
+        writer.put(fixed)
+        join(writer, map(_received, runner.map(make, list(enumerate(chunks)), "progress")), record, draft)
     log.info("wrote %s", build.output)
 
 
-def _make_part(task: Callable[[Any], Mapping[str, Array]], work: tuple[Path, Any]) -> Part:
-    path, chunk = work
+def _make_part(
+    task: Callable[[Chunk], Part], earlier: Draft | None, shared_folder: Path | None, work: tuple[int, Chunk]
+) -> Part | Path:
+    """A thread hands its arrays straight to the join. From a cluster's worker, only a path travels."""
+    number, chunk = work
+    part: Part | None = earlier.read(number) if earlier else None
     # What stopped the last run, such as Ctrl-C in a decoder, may also be why it left an item out.
-    if (saved := read_snapshot(path)) and not len(saved.get(SKIPPED, ())):
-        return Part(path, saved)
-    arrays = task(chunk)
-    write_snapshot(path, arrays)
-    return Part(path, arrays)
+    if part is None or len(part.get(SKIPPED, ())):
+        part = task(chunk)
+    if shared_folder is None:
+        return part
+    write_snapshot(path := temporary_in(shared_folder), part)
+    return path
 
 
-def join(writer: ArchiveWriter, parts: Iterable[Mapping[str, Array]], record: Record) -> None:
+def _received(sent: Part | Path) -> Part:
+    if not isinstance(sent, Path):
+        return sent
+    if (part := read_snapshot(sent)) is None:
+        raise ResourceError(
+            f"{sent}: a worker wrote this part, but here it is missing or damaged. The output must "
+            "be on a filesystem that all nodes share. If it is, run the command again."
+        )
+    sent.unlink()
+    return part
+
+
+def join(writer: ArchiveWriter, parts: Iterable[Part], record: Record, draft: Draft | None = None) -> None:
     # Text is stored at a fixed width, which is known only at the end.
     gathered: dict[str, list[Array]] = defaultdict(list)
+    numbers = count()
 
-    def add(part: Mapping[str, Array]) -> None:
+    def add(part: Part) -> None:
+        extents = {}
         for name, values in part.items():
             if values.dtype.kind == "U" or name == "frames":
                 gathered[name].append(values.copy())  # a view would keep the whole part in memory
             else:
-                writer.append(name, values)
+                extents[name] = writer.append(name, values)
+        if draft is not None:
+            draft.note(next(numbers), part, extents)
 
     for part in parts:
         add(part)
