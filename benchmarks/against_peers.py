@@ -6,7 +6,6 @@ SPKV_LIBRISPEECH and 15 GB in WORK. Finished rows are kept in rows.json there; d
 
 import argparse
 import json
-import statistics
 import sys
 from contextlib import chdir
 from dataclasses import asdict, replace
@@ -16,10 +15,12 @@ from typing import Any
 
 from corpus import wav_corpus
 from kaldi_ivector import ivector_row
-from measure import SPKV, hardware, measure
-from stage_rows import Stages
+from measure import hardware, median
+from stage_rows import Row, Stages
 
 FILE_SECONDS = 30
+# The rows that take seconds are the ones that a moment of load on the machine can spoil.
+REPEATS = {"mfcc": 5, "front_end": 5, "statistics": 5}
 
 
 def seconds(value: float) -> str:
@@ -28,6 +29,12 @@ def seconds(value: float) -> str:
 
 def ratio(row: dict[str, Any] | None, kind: str) -> str:
     return f"{row['theirs'][kind] / row['ours'][kind]:.1f}×" if row else "not run"
+
+
+def median_row(runs: list[Row]) -> Row:
+    return replace(
+        runs[0], **{side: median([getattr(run, side) for run in runs]) for side in ("theirs", "ours")}
+    )
 
 
 def stage_table(rows: dict[str, Any]) -> None:
@@ -41,21 +48,6 @@ def stage_table(rows: dict[str, Any]) -> None:
         times = [seconds(one[side]["cpu"]) for side in ("theirs", "ours")]
         cells = [one["stage"], one["peer"], *times, *ratios, f"{one['target']}×"]
         print(f"| {' | '.join(cells)} | {one['agreement']} |")
-
-
-def start_up_table(work: Path) -> None:
-    tiny = wav_corpus(work, 0.01, 3)
-    features = (*SPKV, "extract-feats", "--force", tiny, work / "tiny.h5")
-    commands = {
-        '`python -c "import click"`': (sys.executable, "-c", "import click"),
-        "`spkv --help`": (*SPKV, "--help"),
-        "A command without kernels (`info`)": (*SPKV, "info", work / "tiny.h5"),
-        "A command with kernels (`extract-feats` on 36 s)": features,
-    }
-    measure(*features)
-    print("\n| Start-up | CPU |\n|---|--:|")
-    for title, command in commands.items():
-        print(f"| {title} | {seconds(statistics.median(measure(*command).cpu for _ in range(9)))} |")
 
 
 def main() -> None:
@@ -77,11 +69,8 @@ def main() -> None:
                 if (not arguments.rows or name in arguments.rows) and str(threads) not in rows.setdefault(
                     name, {}
                 ):
-                    row = run()
-                    quiet = {
-                        side: replace(getattr(row, side), stdout="", stderr="") for side in ("theirs", "ours")
-                    }
-                    rows[name][str(threads)] = asdict(replace(row, **quiet))
+                    row = median_row([run() for _ in range(REPEATS.get(name, 1))])
+                    rows[name][str(threads)] = asdict(row)
                     saved.write_text(json.dumps(rows, indent=1))
                     print(
                         f"{row.stage}, {threads} threads: {row.theirs.cpu / row.ours.cpu:.1f}×",
@@ -89,7 +78,6 @@ def main() -> None:
                     )
     print(f"{hardware()}, {arguments.hours:g} h of audio\n")
     stage_table(rows)
-    start_up_table(work)
 
 
 if __name__ == "__main__":

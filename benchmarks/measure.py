@@ -2,11 +2,12 @@
 
 import os
 import platform
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,6 +36,12 @@ class Cost:
 
     def __add__(self, other: "Cost") -> "Cost":
         return Cost(self.cpu + other.cpu, self.wall + other.wall, max(self.memory, other.memory))
+
+
+def median(costs: Sequence[Cost]) -> Cost:
+    return Cost(
+        *(statistics.median(getattr(cost, name) for cost in costs) for name in ("cpu", "wall", "memory"))
+    )
 
 
 def environment(threads: int = 1) -> dict[str, str]:

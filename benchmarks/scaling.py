@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 from corpus import wav_corpus
-from measure import Cost, environment, hardware, spkv
+from measure import Cost, environment, hardware, median, spkv
 
 from spkv.core.factors.subspace import Subspace, maximization, random_matrix
 from spkv.core.gmm.training import expectation
@@ -85,10 +85,10 @@ def growth(bench: Bench) -> None:
 
 
 def workers(bench: Bench) -> None:
-    print(f"\nWall time on {bench.sizes[1]:g} h with one worker and with two")
-    one, two = (bench.stages(bench.sizes[1], threads=threads) for threads in (1, 2))
-    for name in one:
-        alone, together = one[name].wall, two[name].wall
+    print(f"\nWall time on {bench.sizes[1]:g} h with one worker and with two, as medians of three")
+    rounds = [[bench.stages(bench.sizes[1], threads=threads) for threads in (1, 2)] for _ in range(3)]
+    for name in rounds[0][0]:
+        alone, together = (median([run[name] for run in runs]).wall for runs in zip(*rounds, strict=True))
         print(f"{name:14} {alone:5.1f} s, {together:5.1f} s ({alone / together:.2f}x)")
 
 

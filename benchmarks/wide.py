@@ -4,11 +4,13 @@ Usage: wide.py WORK [COMMAND...]. It needs SPKV_TEST_DATA and 20 GB in WORK. The
 of the large one. Naming commands times only those; what they need is still made.
 """
 
+import io
 import os
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import chdir
+from contextlib import chdir, redirect_stderr, redirect_stdout
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,8 +18,9 @@ import floors
 import numpy as np
 import soundfile
 from corpus import RATE, real_speech, wav_corpus
-from measure import hardware, restart_on_one_thread, spkv
+from measure import Cost, hardware, restart_on_one_thread, spkv
 
+from spkv.cli.stage_command import stage_command
 from spkv.core.features.resample import resample
 from spkv.io.archive import Archive
 from spkv.io.text import write_lines
@@ -32,6 +35,35 @@ class Case(NamedTuple):
     command: str
     multiply_adds: float = 0
     audio: Path | None = None
+
+    def floor(self) -> floors.Floor:
+        name, *words = self.command.split()
+        # These read a header, or a hundredth of the tests.
+        unread = words[:1] if name in ("info", "pack") else ["stats.h5", "tiny.h5"] * ("dense" in words)
+        files = [Path(word) for word in dict.fromkeys(words) if word not in unread and Path(word).is_file()]
+        moving = floors.decoder(self.audio) if self.audio else floors.disk(files)
+        return max(moving, floors.gemm(self.multiply_adds), key=lambda floor: floor.seconds)
+
+    def clear(self) -> None:
+        """Remove the output, so that it is not up to date."""
+        name, *_, output = self.command.split()
+        if output.endswith(".h5") and name not in ("info", "eval-det", "analyze-kl"):
+            Path(output).unlink(missing_ok=True)
+        elif name in ("simulate-channel", "prepare-data"):
+            shutil.rmtree(output, ignore_errors=True)
+
+    def as_command(self) -> Cost:
+        self.clear()
+        return spkv(*self.command.split())
+
+    def in_python(self) -> float:
+        """The stage's CPU seconds in a process that has run it before."""
+        name, *words = self.command.split()
+        for _ in range(2):
+            self.clear()
+            with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+                seconds = floors.cpu_seconds(lambda: stage_command(name).main(words, standalone_mode=False))
+        return seconds
 
 
 def copies(folder: Path, source: Path, count: int) -> Path:
@@ -74,7 +106,22 @@ def audio_cases(work: Path, scale: float) -> Iterator[Case]:
     yield Case("5 h of FLAC", f"simulate-channel {flac} simulated", audio=flac)
     yield Case("100,000 files", f"subset-data --per-speaker 2 {tiny} subset")
     yield Case("20,000 files, 6 million trials", "make-trials --max-nontargets 300 subset made")
+    yield Case("100,000 and 20,000 files", f"combine-data {tiny} subset combined")
+    for number, path in enumerate(sorted((usual / "wav").iterdir())):
+        if not (link := Path(f"recordings/s{number // 10}/{path.name}")).exists():
+            link.parent.mkdir(parents=True, exist_ok=True)
+            os.link(path, link)
+    yield Case("20 h", "prepare-data recordings prepared", audio=usual)
+    tests = range(round(1000 * scale))
+    trials = (
+        f"m{model} t{test} a {'non' * (model != test)}target" for model in range(1000) for test in tests
+    )
+    write_lines("table", ["model segment channel label", *trials])
+    yield Case("a table of a million trials", "import-nist --table table sre10 nist")
     yield Case("20 h", "cut-feats feats.h5 cuts.h5")
+    for shard in (1, 2):
+        spkv("cut-feats", "--shard", f"{shard}/2", "feats.h5", f"shard{shard}.h5")
+    yield Case("20 h of features in two shards", "merge shard1.h5 shard2.h5 merged.h5")
 
 
 def model_cases(scale: float) -> Iterator[Case]:
@@ -163,51 +210,43 @@ def scoring_cases(scale: float) -> Iterator[Case]:
     yield Case(many, "eval-det dense ss_zt.h5")
     yield Case(many, "train-calibration dense ss_zt.h5 calibration.h5")
     yield Case(many, "apply-calibration calibration.h5 ss_zt.h5 calibrated.h5")
+    if not Path("experiment").exists():
+        Path("experiment/scores").mkdir(parents=True)
+        Path("experiment/key").symlink_to("../dense")
+        Path("experiment/scores/ss_zt.h5").symlink_to("../../ss_zt.h5")
+    yield Case(many, "report experiment report.html")
+    spkv("kl-mc", "--samples", 500, "jfa.h5", "models.h5", "all_kl.h5")
+    yield Case(many, "analyze-kl dense llr.h5 all_kl.h5")
+    yield Case("a cohort of 240 models", "pack ss_zt.h5 system.h5")
     yield Case(many, "export ss_zt.h5 ss_zt.txt")
     yield Case("20 h of features", "export feats.h5 feats.ark")
     yield Case("20 h of features", "import --extractor mfcc feats.ark imported.h5")
     yield Case("100,000 files", "info tiny.h5")
 
 
-def run(work: Path, scale: float, only: list[str]) -> Iterator[tuple[Case, float, float, floors.Floor]]:
+def timed_cases(work: Path, scale: float, only: list[str]) -> Iterator[Case]:
+    """The cases to time, each once its inputs are made, in their folder."""
     (folder := work / f"wide_{scale:g}").mkdir(parents=True, exist_ok=True)
     with chdir(folder):
-        for cases in (audio_cases(work, scale), model_cases(scale), scoring_cases(scale)):
-            for case in cases:
-                name, *words = case.command.split()
-                timed = not only or name in only
-                if timed and words[-1].endswith(".h5") and name not in ("info", "eval-det"):
-                    Path(words[-1]).unlink(missing_ok=True)
-                if timed or words[-1].endswith(".h5"):
-                    cost = spkv(name, *words)
-                if timed:
-                    files = [Path(word) for word in dict.fromkeys(words) if Path(word).is_file()]
-                    files = [] if name == "info" else files  # it reads only the header
-                    moving = floors.decoder(case.audio) if case.audio else floors.disk(files)
-                    yield (
-                        case,
-                        cost.cpu,
-                        cost.memory,
-                        max(moving, floors.gemm(case.multiply_adds), key=lambda f: f.seconds),
-                    )
+        for case in chain(audio_cases(work, scale), model_cases(scale), scoring_cases(scale)):
+            words = case.command.split()
+            if not only or words[0] in only:
+                yield case
+            elif not Path(words[-1]).exists() and words[0] != "export":
+                spkv(*words)
 
 
 if __name__ == "__main__":
     restart_on_one_thread()
     work, only = Path(sys.argv[1]).absolute(), sys.argv[2:]
-    small = [cpu for _, cpu, _, _ in run(work, 0.01, only)]
-    print(
-        f"{hardware()}\n\n| Command | Large input | Small, s | Large, s | Floor, s | Over floor | Peak MiB |"
-    )
-    print("|---|---|--:|--:|--:|--:|--:|")
-    for small_cpu, (case, cpu, memory, floor) in zip(small, run(work, 1, only), strict=True):
-        versus = (
-            f"{floor.seconds:.2f} {floor.name} | {cpu / floor.seconds:.1f}×"
-            if floor.seconds > 0.01
-            else "– | –"
-        )
-        print(
-            f"| `{case.command.split()[0]}` | {case.input} | {small_cpu:.1f} | {cpu:.1f} | {versus} |",
-            f"{memory:.0f} |",
-            flush=True,
-        )
+    small = [
+        f"{case.as_command().cpu:.1f} | {case.in_python():.2f}" for case in timed_cases(work, 0.01, only)
+    ]
+    print(f"{hardware()}\n")
+    print("| Command | Large input | Small, s | In Python, s | Large, s | Floor, s | Over floor | Peak MiB |")
+    print("|---|---|--:|--:|--:|--:|--:|--:|")
+    for small_cells, case in zip(small, timed_cases(work, 1, only), strict=True):
+        cost, (kind, least) = case.as_command(), case.floor()
+        versus = f"{least:.2f} {kind} | {cost.cpu / least:.1f}×" if least > 0.02 else "– | –"
+        cells = f"{small_cells} | {cost.cpu:.1f} | {versus} | {cost.memory:.0f}"
+        print(f"| `{case.command.split()[0]}` | {case.input} | {cells} |", flush=True)

@@ -83,6 +83,8 @@ begin() {
   mkdir -p "$exp/log"
   echo "$name" >"$exp/.recipe"
   scores=$exp/scores
+  # In a container with no home folder, every command would compile its kernels again.
+  [[ -w ${HOME:-} ]] || export NUMBA_CACHE_DIR=${NUMBA_CACHE_DIR:-$exp/.kernels}
 }
 
 # stage N TITLE: succeeds if stage N is to run, and starts its log.

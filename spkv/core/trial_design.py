@@ -35,28 +35,27 @@ def design_trials(
 
     origins: what a model's enrolment and its tests must not share, such as the session; "" matches nothing.
     """
-    order = shuffled_rows(items.ids, seed)
-    speakers, genders = _codes(items.label("speaker")), _codes(items.label_or_blank("gender"))
-    origin_codes = [_codes(origin) for origin in origins]
-    sessions = items.label_or_blank("session")
+    genders, sessions = items.label_or_blank("gender"), items.label_or_blank("session")
+    candidates = {
+        gender: np.flatnonzero(cross_gender | (gender == "") | (genders == "") | (genders == gender))
+        for gender in np.unique(genders)
+    }
+    rows_by_origin = [(origin, dict(zip(*group_rows(origin), strict=True))) for origin in origins]
     random = np.random.default_rng(seed)
     models: list[Model] = []
-    for speaker, rows in zip(*items.by_speaker(order), strict=True):
-        first = len(models)
-        for enrolment in _enrolments(rows, sessions, enrolment_size):
-            is_apart = np.ones(len(items), bool)
-            is_apart[enrolment] = False
-            for codes in origin_codes:
-                is_apart &= (codes < 0) | ~np.isin(codes, codes[enrolment])
-            is_target = speakers == speakers[rows[0]]
-            gender = genders[enrolment[0]]
-            is_rival = ~is_target & (cross_gender | (gender < 0) | (genders < 0) | (genders == gender))
-            targets, rivals = np.flatnonzero(is_apart & is_target), np.flatnonzero(is_apart & is_rival)
-            if len(targets):
-                tests = (_some(targets, most_targets, random), _some(rivals, most_nontargets, random))
-                models.append(Model(f"{speaker}-m{len(models) - first + 1}", np.sort(enrolment), *tests))
-            if len(models) - first == models_per_speaker or not len(targets):
+    for speaker, rows in zip(*items.by_speaker(shuffled_rows(items.ids, seed)), strict=True):
+        for number, enrolment in enumerate(
+            _enrolments(rows, sessions, enrolment_size)[:models_per_speaker], 1
+        ):
+            alike = (of[name] for origin, of in rows_by_origin for name in set(origin[enrolment]) if name)
+            related = np.concatenate([enrolment, *alike])
+            targets = _some(np.sort(rows), related, most_targets, random)
+            if not len(targets):
                 break
+            rivals = _some(
+                candidates[genders[enrolment[0]]], np.append(related, rows), most_nontargets, random
+            )
+            models.append(Model(f"{speaker}-m{number}", np.sort(enrolment), targets, rivals))
     return models
 
 
@@ -69,9 +68,10 @@ def _enrolments(rows: Ints, sessions: Text, size: int) -> list[Ints]:
     return [rows[start : start + size] for start in range(0, len(rows) - size + 1, size)]
 
 
-def _codes(values: Text) -> Ints:
-    return np.where(values == "", -1, np.unique(values, return_inverse=True)[1])
-
-
-def _some(rows: Ints, most: int, random: np.random.Generator) -> Ints:
-    return rows if len(rows) <= most else np.sort(random.choice(rows, most, replace=False))
+def _some(rows: Ints, barred: Ints, most: int, random: np.random.Generator) -> Ints:
+    """Up to `most` of the sorted rows, less the barred ones, in a time that does not grow with the rows."""
+    places = np.searchsorted(rows, barred).clip(max=len(rows) - 1)
+    gaps = np.unique(places[rows[places] == barred])
+    count = len(rows) - len(gaps)
+    chosen = np.arange(count) if count <= most else np.sort(random.choice(count, most, replace=False))
+    return rows[chosen + np.searchsorted(gaps - np.arange(len(gaps)), chosen, "right")]

@@ -151,9 +151,10 @@ def _read(
 
 
 def refuse_repeated_trials(table: TableReader, lines: Ints, trials: Trials) -> None:
-    pairs = trial_codes(trials.model.codes, trials.test.codes)
-    ordered = np.sort(pairs)
+    ordered = trial_codes(trials.model.codes, trials.test.codes)
+    ordered.sort()
     if len(repeated := ordered[1:][ordered[1:] == ordered[:-1]]):
+        pairs = trial_codes(trials.model.codes, trials.test.codes)
         first, second = np.flatnonzero(pairs == repeated[0])[:2].tolist()
         raise table.repeated(f"the trial '{trials.name(first)}'", lines[first], lines[second])
 

@@ -110,4 +110,4 @@ def _key_lines(
     for model in models:
         for label, rows in ("target", model.targets), ("nontarget", model.nontargets):
             middle = f"{label} {speakers[model.enrolment[0]]}"
-            yield from (f"{model.name} {ids[row]} {middle} {speakers[row]}{ending}" for row in rows.tolist())
+            yield from [f"{model.name} {ids[row]} {middle} {speakers[row]}{ending}" for row in rows.tolist()]

@@ -4,18 +4,23 @@ Speakers differ in vocal tract and pitch; sessions differ in channel and noise.
 """
 
 import argparse
+import os
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import soundfile
+from scipy.fft import irfft, rfft
+from scipy.io import wavfile
 
-from spkv.core.arrays import Float64
+from spkv.core.arrays import Float32, Float64
 from spkv.io.text import write_lines
+from spkv.parallel.runner import local_runner
 
 RATE = 8000
 PHONE = 1024  # samples; neighbouring phones overlap by half
-HERTZ = np.fft.rfftfreq(PHONE, 1 / RATE)
+HERTZ = np.fft.rfftfreq(PHONE, 1 / RATE).astype(np.float32)
+WINDOW = np.hanning(PHONE).astype(np.float32)
 # Four formants for each of eight vowels, for a vocal tract of average length.
 VOWELS = np.array(
     [
@@ -46,42 +51,54 @@ def draw_voice(gender: str, rng: np.random.Generator) -> Voice:
     )
 
 
-def speak(voice: Voice, seconds: float, rng: np.random.Generator) -> Float64:
+def speak(voice: Voice, seconds: float, rng: np.random.Generator) -> Float32:
     phones = int(seconds * RATE) // (PHONE // 2)
     length = (phones + 1) * PHONE // 2
     contour = np.interp(np.linspace(0, 15, length), np.arange(16), rng.normal(0, 0.1, 16))
     cycles = np.cumsum(voice.pitch * np.exp(contour) / RATE)
-    source = np.diff(np.floor(cycles), prepend=0) + rng.normal(0, 0.02, length)
+    source = (np.diff(np.floor(cycles), prepend=0) + rng.normal(0, 0.02, length)).astype(np.float32)
 
     formants = voice.formants[rng.integers(len(VOWELS), size=phones)] * rng.lognormal(0, 0.04, (phones, 4))
-    centres, widths = formants[:, :, None], voice.bandwidths[:, None]
-    tract = (centres * widths / (centres**2 - HERTZ**2 + 1j * widths * HERTZ)).sum(axis=1)
+    tract = np.zeros((phones, len(HERTZ)), np.complex64)
+    for centres, width in zip(
+        formants.T[:, :, None].astype(np.float32), voice.bandwidths.tolist(), strict=True
+    ):
+        real, imaginary = centres**2 - HERTZ**2, width * HERTZ
+        gain = centres * width / (real**2 + imaginary**2)
+        tract.real += gain * real
+        tract.imag -= gain * imaginary
     loudness = rng.lognormal(0, 0.3, phones) * np.repeat(rng.random(phones // 3 + 1) > 0.2, 3)[:phones]
-    frames = np.lib.stride_tricks.sliding_window_view(source, PHONE)[:: PHONE // 2] * np.hanning(PHONE)
-    sounds = np.fft.irfft(np.fft.rfft(frames) * tract) * loudness[:, None]
+    frames = np.lib.stride_tricks.sliding_window_view(source, PHONE)[:: PHONE // 2] * WINDOW
+    sounds = irfft(rfft(frames) * tract) * loudness[:, None].astype(np.float32)
     return (sounds[:-1, PHONE // 2 :] + sounds[1:, : PHONE // 2]).ravel()
 
 
-def record(speech: Float64, rng: np.random.Generator) -> Float64:
+def record(speech: Float32, rng: np.random.Generator) -> Float64:
     """Through a random equaliser, with noise."""
-    spectrum = np.fft.rfft(speech)
+    spectrum = rfft(speech)
     gains_db = np.interp(np.linspace(0, 7, len(spectrum)), np.arange(8), rng.normal(0, 4, 8))
-    coloured = np.fft.irfft(spectrum * 10 ** (gains_db / 20), len(speech))
+    coloured = irfft(spectrum * 10 ** (gains_db.astype(np.float32) / 20), len(speech))
     noisy = coloured + rng.normal(0, coloured.std() * 10 ** (-rng.uniform(12, 28) / 20), len(speech))
     return 0.5 * noisy / np.abs(noisy).max()
+
+
+def write_speaker(folder: Path, sessions: int, seconds: float, speaker: str) -> list[str]:
+    rng = np.random.default_rng(list(speaker.encode()))
+    voice = draw_voice(speaker[-1], rng)
+    names = [f"{speaker}-{session}" for session in range(sessions)]
+    for name in names:
+        samples = record(speak(voice, seconds, rng), rng)
+        wavfile.write(folder / f"{name}.wav", RATE, np.rint(samples * 32767).astype(np.int16))
+    return names
 
 
 def write_set(folder: Path, speakers: int, sessions: int, seconds: float) -> dict[str, list[str]]:
     """Write a data directory, and return each speaker's utterances. A speaker's id ends in the gender."""
     (folder / "wav").mkdir(parents=True, exist_ok=True)
-    utterances = {}
-    for number in range(speakers):
-        speaker = f"{folder.name}{number:02}{'fm'[number % 2]}"
-        rng = np.random.default_rng(list(speaker.encode()))
-        voice = draw_voice(speaker[-1], rng)
-        utterances[speaker] = [f"{speaker}-{session}" for session in range(sessions)]
-        for name in utterances[speaker]:
-            soundfile.write(folder / "wav" / f"{name}.wav", record(speak(voice, seconds, rng), rng), RATE)
+    ids = [f"{folder.name}{number:02}{'fm'[number % 2]}" for number in range(speakers)]
+    with local_runner(int(os.getenv("SPKV_JOBS") or 0)) as runner:
+        recorded = runner.map(partial(write_speaker, folder / "wav", sessions, seconds), ids, folder.name)
+        utterances = dict(zip(ids, recorded, strict=True))
     pairs = [(name, speaker) for speaker, names in utterances.items() for name in names]
     write_lines(folder / "wav.scp", (f"{name} wav/{name}.wav" for name, _ in pairs))
     write_lines(folder / "utt2spk", (f"{name} {speaker}" for name, speaker in pairs))

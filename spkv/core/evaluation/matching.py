@@ -14,8 +14,10 @@ def find_trials(wanted: Trials, among: Trials) -> Ints:
     # One more model and one more test stand for the ids that `among` lacks.
     width = len(among.test.values) + 1
     cells = (len(among.model.values) + 1) * width
-    present = among.model.codes.astype(np.int64) * width + among.test.codes
-    sought = _recoded(wanted.model, among.model.values) * width + _recoded(wanted.test, among.test.values)
+    kind = np.promote_types(np.int32, np.min_scalar_type(-cells))
+    present = among.model.codes.astype(kind) * width + among.test.codes
+    sought = _recoded(wanted.model, among.model.values).astype(kind, copy=False) * width
+    sought += _recoded(wanted.test, among.test.values)
     if np.array_equal(sought, present):
         return np.arange(len(sought))
     if cells <= DENSE_CELLS * len(present):
@@ -29,4 +31,4 @@ def find_trials(wanted: Trials, among: Trials) -> Ints:
 
 
 def _recoded(column: Column, values: Text) -> Ints:
-    return places_in(values, column.values, len(values))[column.codes]
+    return places_in(values, column.values, len(values)).astype(np.int32)[column.codes]

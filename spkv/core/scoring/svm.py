@@ -27,20 +27,21 @@ class SvmProblem(NamedTuple):
     cost: float
 
     def solve(self, negatives: Bools) -> Svm:
-        from sklearn import config_context
-        from sklearn.svm import SVC
+        from sklearn.svm import _libsvm  # SVC's checks take five times as long as a fit on 250 impostors
 
         rows = np.flatnonzero(negatives)
         kernel = np.empty((len(rows) + 1, len(rows) + 1))
         kernel[:-1, :-1] = self.gram if negatives.all() else self.gram[rows].take(rows, axis=1)
         kernel[-1] = kernel[:, -1] = np.append(self.to_impostors[rows], self.to_itself)
-        # A fixed random_state leaves numpy's global generator alone; these fits draw nothing from it.
-        machine = SVC(C=self.cost, kernel="precomputed", tol=TOLERANCE, random_state=0)
-        with config_context(assume_finite=True, skip_parameter_validation=True):
-            machine.fit(kernel, np.arange(len(kernel)) == len(rows))
+        is_speaker = (np.arange(len(kernel)) == len(rows)).astype(float)
+        _libsvm.set_verbosity_wrap(0)
+        support, _, _, duals, bias, *_ = _libsvm.fit(
+            kernel, is_speaker, kernel="precomputed", C=self.cost, tol=TOLERANCE
+        )
+        # LIBSVM's positive class is the one with the lower label.
         weights = np.zeros(len(self.gram) + 1)
-        weights[np.append(rows, len(self.gram))[machine.support_]] = machine.dual_coef_[0]
-        return Svm(weights[-1], weights[:-1], machine.intercept_[0])
+        weights[np.append(rows, len(self.gram))[support]] = -duals[0]
+        return Svm(weights[-1], weights[:-1], -bias[0])
 
     def held_out_scores(self, negatives: Bools, folds: Ints) -> Float64:
         """Each impostor's score by an SVM that was trained without its fold.

@@ -60,22 +60,20 @@ def write_scores(
     refuse_mixed_enrolment([each for each in archives if each and each.kind in ("ubm", "jfa", "models")])
 
     side = enrolled or Source.of(models)
-    model_rows, test_rows = _trial_rows(read_trials(trials), trials, side.items, tests.items, options.where)
-    pairs = np.sort(trial_codes(model_rows, test_rows))
+    pairs = trial_codes(*_trial_rows(read_trials(trials), trials, side.items, tests.items, options.where))
+    pairs.sort()
     grouping = [side.items.ids, enrolled.groups] if enrolled else []
     build = Build(stage, output, options, archives, [pairs, *grouping], [trials])
     if build.is_up_to_date():
         return
-    del pairs
     sides = Sides(
         side,
         Source.of(tests),
         *(Source.of(each) if each else None for each in (z_cohort, t_cohort)),
     )
-    known, task, chunks = plan_scoring(make_scorer(), sides, model_rows, test_rows)
-    log.info(
-        "%d trials of %d models and %d tests", len(model_rows), len(known["models"]), len(known["tests"])
-    )
+    known, task, chunks = plan_scoring(make_scorer(), sides, pairs)
+    log.info("%d trials of %d models and %d tests", len(pairs), len(known["models"]), len(known["tests"]))
+    del pairs
     write_in_parts(build, options, "scores", fingerprints, task, chunks, score_arrays(known))
 
 
@@ -94,6 +92,6 @@ def _trial_rows(
 
 
 def _rows_of(ids: Column, path: StrPath, items: Items) -> Ints:
-    rows = items.find(ids.values).astype(np.int32)
-    refuse_unknown(ids.values[(rows < 0) & (np.bincount(ids.codes, minlength=len(rows)) > 0)], path, items)
-    return rows[ids.codes]
+    rows = items.find(ids.values).astype(np.int32)[ids.codes]
+    refuse_unknown(ids.values[np.unique(ids.codes[rows < 0])], path, items)
+    return rows

@@ -8,9 +8,7 @@ import numpy as np
 from spkv.core.arrays import Array, Floats, Ints, compact_rows
 from spkv.core.items import Items
 from spkv.core.scoring.pairs import score_block, score_pairs
-from spkv.core.scoring.score_set import ScoreSet
 from spkv.core.scoring.supervectors import inner_products
-from spkv.core.trials import trial_codes
 from spkv.errors import SpkvError
 from spkv.stages.common.source import Source
 
@@ -88,16 +86,14 @@ class ChunkScorer:
 
 
 def plan_scoring(
-    scorer: Scorer, sides: Sides, model_rows: Ints, test_rows: Ints
+    scorer: Scorer, sides: Sides, pairs: Ints
 ) -> tuple[dict[str, Any], ChunkScorer, list[Chunk]]:
     """The fields of a ScoreSet that are known beforehand, and the task and chunks that give the rest.
 
-    Trials are sorted by test, then by model, and only the models and tests that they name are kept.
+    pairs: the sorted `trial_codes` of rows in the sides. Only the models and tests that they name are kept.
     """
-    models, model_rows = compact_rows(model_rows)
-    tests, test_rows = compact_rows(test_rows)
-    pairs = np.sort(trial_codes(model_rows, test_rows))
-    model_rows, test_rows = pairs.astype(np.int32), (pairs >> 32).astype(np.int32)
+    models, model_rows = compact_rows(pairs & 0xFFFF_FFFF)
+    tests, test_rows = compact_rows(pairs >> 32)
 
     chunks, first_test = [], 0
     for rows in sides.tests.chunks(tests, scorer.test_weight):
@@ -117,15 +113,6 @@ def plan_scoring(
     }
     cohort = _model_side(scorer, sides.t_cohort, _all_rows(sides.t_cohort.items)) if sides.t_cohort else None
     return known, ChunkScorer(scorer, sides, _model_side(scorer, sides.models, models), cohort), chunks
-
-
-def score_in_memory(scorer: Scorer, sides: Sides, model_rows: Ints, test_rows: Ints) -> ScoreSet:
-    """What a scoring command would write for these trials."""
-    known, task, chunks = plan_scoring(scorer, sides, model_rows, test_rows)
-    parts = [task(chunk) for chunk in chunks]
-    names = {name for part in parts for name in part}
-    known |= {name: np.concatenate([part[name] for part in parts if name in part]) for name in names}
-    return ScoreSet(**known)
 
 
 def _all_rows(items: Items) -> Ints:

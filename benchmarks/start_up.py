@@ -1,0 +1,50 @@
+"""What a command costs before its work: as usual, on a first run, and from a read-only install.
+
+Usage: start_up.py WORK. It needs SPKV_LIBRISPEECH.
+"""
+
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from corpus import wav_corpus
+from measure import SPKV, hardware, measure, median
+
+import spkv
+
+RUNS = 9
+
+
+def report(title: str, *command: object, runs: int = RUNS, **settings: object) -> None:
+    print(f"| {title} | {median([measure(*command, **settings) for _ in range(runs)]).cpu:.2f} |")
+
+
+def sealed_copy(folder: Path) -> Path:
+    """spkv with files in place of its __pycache__ folders, which not even root can then write in."""
+    shutil.copytree(Path(spkv.__file__).parent, folder / "spkv", ignore=shutil.ignore_patterns("__pycache__"))
+    for package in folder.rglob("__init__.py"):
+        package.with_name("__pycache__").touch()
+    return folder
+
+
+def main(work: Path, folder: Path) -> None:
+    feats, ubm = folder / "feats.h5", folder / "ubm.h5"
+    features = (*SPKV, "extract-feats", "--force", wav_corpus(work, 0.01, 3), feats)
+    statistics = (*SPKV, "acc-stats", "--force", ubm, feats, folder / "stats.h5")
+    measure(*features)
+    measure(*SPKV, "train-ubm", "--components", 16, feats, ubm)
+    print(f"{hardware()}\n\n| Start-up | CPU s |\n|---|--:|")
+    report('`python -c "import click"`', sys.executable, "-c", "import click")
+    report("`spkv --help`", *SPKV, "--help")
+    report("`info`, which has no kernels", *SPKV, "info", feats)
+    sealed = {"cwd": sealed_copy(folder / "install"), "env": {"XDG_CACHE_HOME": str(folder / "cache")}}
+    for name, command in (("`acc-stats`", statistics), ("`extract-feats`", features)):
+        report(f"{name} on 36 s of audio", *command)
+        report("The same for the first time, compiling its kernels", *command, runs=1, **sealed)
+        report("The same again from a read-only install", *command, **sealed)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as name:
+        main(Path(sys.argv[1]).absolute(), Path(name))
