@@ -15,6 +15,7 @@ from scipy.io import wavfile
 
 from spkv.core.arrays import Float32, Float64
 from spkv.io.text import write_lines
+from spkv.parallel.process import tune_process
 from spkv.parallel.runner import local_runner
 
 RATE = 8000
@@ -124,6 +125,7 @@ def synthesize(data: Path, speakers: int = 40, seconds: float = 12) -> None:
 
 
 if __name__ == "__main__":
+    tune_process()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     folder = parser.parse_args().data
