@@ -4,6 +4,7 @@ import logging
 import sys
 import time
 from collections.abc import Iterable, Iterator
+from itertools import count
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -15,13 +16,15 @@ def with_progress(items: Iterable[Item], total: int, title: str) -> Iterator[Ite
     if sys.stderr.isatty() and log.isEnabledFor(logging.INFO):
         from tqdm import tqdm
 
-        yield from tqdm(items, title, total, leave=False, delay=1, unit="chunk")
-        return
+        return iter(tqdm(items, title, total, leave=False, delay=1, unit="chunk"))
     start = last_line = time.monotonic()
-    for done, item in enumerate(items, 1):
-        yield item
+
+    def passed_on(item: Item, done: int) -> Item:
+        nonlocal last_line
         if (now := time.monotonic()) - last_line > SECONDS_BETWEEN_LINES:
-            log.info(
-                "%s: %d%%, about %.0f s left", title, 100 * done / total, (now - start) * (total / done - 1)
-            )
+            seconds_left = (now - start) * (total / done - 1)
+            log.info("%s: %d%%, about %.0f s left", title, 100 * done / total, seconds_left)
             last_line = now
+        return item
+
+    return map(passed_on, items, count(1))  # a loop would hold each result while the next is computed

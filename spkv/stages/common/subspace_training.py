@@ -1,10 +1,9 @@
 """Running the subspace EM over an archive, for any choice of items."""
 
 import logging
-import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -72,7 +71,7 @@ class SubspaceTrainer:
             results = self.runner.map(
                 task, bundled(chunks, MOST_ACCUMULATORS), f"{name}, iteration {iteration}"
             )
-            moments = reduce(operator.iadd, results)
+            moments = _summed(results)
             log.info(
                 "%s, iteration %d: objective %.4f an item", name, iteration, moments.objective / moments.items
             )
@@ -87,4 +86,12 @@ def item_chunks(sizes: Ints) -> list[slice]:
 
 
 def _expectation(subspace: Subspace, load: Callable[[Any], Stats], chunks: Sequence[Any]) -> FactorMoments:
-    return reduce(operator.iadd, (subspace.expectation(load(chunk)) for chunk in chunks))
+    return _summed(subspace.expectation(load(chunk)) for chunk in chunks)
+
+
+def _summed(parts: Iterator[FactorMoments]) -> FactorMoments:
+    total = next(parts)
+    for part in parts:
+        total += part
+        del part  # hundreds of megabytes, before the next is computed
+    return total
