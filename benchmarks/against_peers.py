@@ -19,8 +19,8 @@ from measure import hardware, median
 from stage_rows import Row, Stages
 
 FILE_SECONDS = 30
-# The rows that take seconds are the ones that a moment of load on the machine can spoil.
-REPEATS = {"mfcc": 5, "front_end": 5, "statistics": 5}
+# The rows nearest their targets, which a moment of load on the machine could decide, are medians.
+REPEATS = {"mfcc": 5, "front_end": 5, "statistics": 5, "e_step": 3}
 
 
 def seconds(value: float) -> str:
