@@ -44,12 +44,17 @@ fi
 
 [[ -f $sizes ]] || die "$exp has no data yet. Start from --stage 0."
 presets=("$sizes")
+# Five front ends hear the same audio. A background that is larger than the training set meets only the first.
+decoded=$exp/.decoded
+if cmp -s "$exp"/data/{background,training}/wav.scp; then export SPKV_AUDIO_CACHE=$decoded; fi
 baseline_systems
 
+export SPKV_AUDIO_CACHE=$decoded
 presets=("$conf/best.toml" "$exp/data/members.toml") t_set=cohort
 
 if stage 5 "The best system: Linear Scoring with S-norm on several front ends"; then
   for member in mel linear warped raw; do best_member "$member"; done
+  rm -rf "$decoded"
   fuse_members best mel linear warped
 fi
 

@@ -27,7 +27,7 @@ from spkv.stages.common.options import flag_of, value_type
 PATH = click.Path(path_type=Path, readable=False)
 GIVEN = (ParameterSource.COMMANDLINE, ParameterSource.ENVIRONMENT)
 # A recipe sets these once for all its commands.
-ENVIRONMENT = {"jobs": "SPKV_JOBS", "cluster": "SPKV_CLUSTER"}
+ENVIRONMENT = {"jobs": "SPKV_JOBS", "cluster": "SPKV_CLUSTER", "audio_cache": "SPKV_AUDIO_CACHE"}
 CONFIG_HELP = "TOML file with a table for each command. May be repeated; later files and flags win."
 
 

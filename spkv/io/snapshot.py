@@ -1,7 +1,7 @@
-"""Arrays kept in a workspace: checkpoints, the notes of a draft, and parts from a cluster's workers.
+"""Arrays kept for a while: checkpoints, a draft's notes, parts from a cluster's workers, decoded audio.
 
 A file is a line of JSON with the names, types and shapes, the arrays' bytes, and a checksum of both. That
-costs a fraction of what HDF5 does, and only the run that would have computed the arrays ever reads it.
+costs a fraction of what HDF5 does, and only a run that would have computed the arrays ever reads it.
 """
 
 import json

@@ -9,6 +9,7 @@ Example:
 
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from spkv.errors import SpkvError
 from spkv.io.archive_writer import item_arrays
 from spkv.io.atomic import StrPath
 from spkv.io.audio import read_utterances
+from spkv.io.audio_cache import read_through_cache
 from spkv.io.data_dir import DataDir, read_data_dir
 from spkv.io.sources import Utterance
 from spkv.parallel.chunks import chunk_slices
@@ -34,6 +36,12 @@ CHUNK_SECONDS = (120, 900)
 class Options(PerItemOptions, FrontEndOptions):
     channel: str | None = channel_option()
     allow_pipes: bool = allow_pipes_option()
+    audio_cache: Path | None = option(
+        None,
+        "Keep the decoded audio of compressed files here for other front ends: 115 MB an hour at 8 kHz.",
+        metavar="DIR",
+        affects_result=False,
+    )
     skip_bad: bool = option(False, "List unusable recordings in the archive, instead of failing.")
     where: tuple[str, ...] = where_option("utterances")
     speed: tuple[float, ...] = option(
@@ -60,7 +68,9 @@ def run(data_dir: StrPath, feats: StrPath, options: Options = Options()) -> None
 
 
 def _extract(front_end: FrontEnd, options: Options, data: DataDir) -> dict[str, Array]:
-    audio = read_utterances(data.utterances, options.sample_rate, options.channel, options.allow_pipes)
+    how = options.sample_rate, options.channel, options.allow_pipes
+    cache = options.audio_cache
+    audio = read_through_cache(cache, data, *how) if cache else read_utterances(data.utterances, *how)
     rows, features, skipped = [], [], []
     for row, (utterance, samples) in enumerate(zip(data.utterances, audio, strict=True)):
         try:

@@ -8,6 +8,7 @@ import soundfile
 from numpy.testing import assert_array_equal
 from scipy.signal import resample_poly
 
+from spkv.io import audio
 from spkv.io.archive import Archive
 from tests.support.archives import frames_by_id
 from tests.support.commands import ROOT, refused, spkv
@@ -112,3 +113,30 @@ def test_plain_h5py_reads_an_archive_with_any_ids(data):
 )
 def test_impossible_front_ends_are_refused(data, options, cause):
     assert cause in refused("extract-feats", *options, data, data.parent / "feats.h5", status=2)
+
+
+def test_cached_audio_gives_the_same_features_until_its_file_changes(chain, tmp_path, monkeypatch):
+    first, second, third = (soundfile.read(path)[0] for path in sorted((chain / "eval/wav").iterdir())[:3])
+    soundfile.write(tmp_path / "a.flac", np.column_stack([first, second]), 8000)
+    soundfile.write(tmp_path / "b.wav", third, 8000)
+    (tmp_path / "wav.scp").write_text("a a.flac\nb b.wav\n")
+    (tmp_path / "segments").write_text("a1 a 0 2\na2 a 2 4\nb1 b 0 4\n")
+    decoded, read_sound = [], audio.read_sound
+    monkeypatch.setattr(audio, "read_sound", lambda *given: decoded.append(given[0]) or read_sound(*given))
+
+    def files_decoded(channel):
+        command = ("extract-feats", "--force", "--channel", channel, tmp_path)
+        spkv(*command, tmp_path / "plain.h5")
+        decoded.clear()
+        spkv(*command, "--audio-cache", tmp_path / "cache", tmp_path / "cached.h5")
+        assert Archive(tmp_path / "cached.h5").digest == Archive(tmp_path / "plain.h5").digest
+        return len(decoded)
+
+    assert [files_decoded(channel) for channel in "AAB"] == [2, 1, 2]
+    kept = list((tmp_path / "cache").iterdir())
+    assert len(kept) == 4
+    for path in kept:
+        path.write_bytes(path.read_bytes()[:-1])
+    assert [files_decoded("A"), files_decoded("A")] == [2, 1]
+    soundfile.write(tmp_path / "a.flac", np.column_stack([third, first]), 8000)
+    assert files_decoded("A") == 2

@@ -103,6 +103,7 @@ def test_custom_on_twenty_speakers_with_three_second_files(shared_data, tmp_path
     result, eer = recipe("custom", exp := tmp_path / "my exp", "--corpus", tmp_path / "my corpus")
     assert max(eer["llr", "all"], eer["ls_zt", "all"]) < 0.3, eer
     assert max(eer["best", "all"], eer["calibrated", "all"]) < eer["ls_zt", "all"], eer
+    assert not (exp / ".decoded").exists()
     assert "optimistic" in result.stdout
     assert "optimistic" in (exp / "report.html").read_text()
     evaluated, background = (
