@@ -44,17 +44,15 @@ def design_trials(
     random = np.random.default_rng(seed)
     models: list[Model] = []
     for speaker, rows in zip(*items.by_speaker(shuffled_rows(items.ids, seed)), strict=True):
-        for number, enrolment in enumerate(
-            _enrolments(rows, sessions, enrolment_size)[:models_per_speaker], 1
-        ):
+        enrolments = _enrolments(rows, sessions, enrolment_size)
+        for number, enrolment in enumerate(enrolments[:models_per_speaker], 1):
             alike = (of[name] for origin, of in rows_by_origin for name in set(origin[enrolment]) if name)
             related = np.concatenate([enrolment, *alike])
             targets = _some(np.sort(rows), related, most_targets, random)
             if not len(targets):
                 break
-            rivals = _some(
-                candidates[genders[enrolment[0]]], np.append(related, rows), most_nontargets, random
-            )
+            others = candidates[genders[enrolment[0]]]
+            rivals = _some(others, np.append(related, rows), most_nontargets, random)
             models.append(Model(f"{speaker}-m{number}", np.sort(enrolment), targets, rivals))
     return models
 

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -8,7 +9,7 @@ from spkv.cli.reference import reference
 from spkv.errors import UsageError
 from spkv.io.archive import Archive
 from spkv.stages import train_ubm
-from tests.support.commands import ROOT, in_subprocess, refused, spkv
+from tests.support.commands import ROOT, SPKV, in_subprocess, refused, spkv
 
 HEAVY = {"numba", "scipy", "sklearn", "matplotlib", "dask", "distributed", "av"}
 
@@ -86,3 +87,13 @@ def test_bad_options_are_usage_errors_in_python_too():
 
 def test_the_command_reference_is_current():
     assert (ROOT / "docs/commands.md").read_text() == reference(), "run `make docs`"
+
+
+def test_cached_kernels_load_without_the_compiler_or_scipy(chain, tmp_path):
+    command = [*SPKV, "acc-stats", "--force", chain / "ubm.h5", chain / "cohort.h5", tmp_path / "stats.h5"]
+    subprocess.run(command, check=True, capture_output=True)
+    environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    imports = subprocess.run(command, check=True, capture_output=True, text=True, env=environment).stderr
+    assert "spkv.core.gmm.kernels" in imports
+    assert "numba.np.arraymath" not in imports
+    assert "scipy.linalg" not in imports
