@@ -1,4 +1,3 @@
-import os
 import subprocess
 import sys
 
@@ -9,7 +8,7 @@ from spkv.cli.reference import reference
 from spkv.errors import UsageError
 from spkv.io.archive import Archive
 from spkv.stages import train_ubm
-from tests.support.commands import ROOT, SPKV, in_subprocess, refused, spkv
+from tests.support.commands import ROOT, in_subprocess, refused, spkv
 
 HEAVY = {"numba", "scipy", "sklearn", "matplotlib", "dask", "distributed", "av"}
 
@@ -30,6 +29,14 @@ def test_no_stage_imports_a_heavy_library_before_it_runs():
     code = "import sys, spkv.cli.reference as every_command; every_command.reference(); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not HEAVY & set(modules.split())
+
+
+def test_cached_kernels_load_without_the_compiler_or_scipy(chain, tmp_path):
+    command = ("acc-stats", "--force", chain / "ubm.h5", chain / "cohort.h5", tmp_path / "stats.h5")
+    in_subprocess(*command)
+    modules = imported_by(*command)
+    assert "spkv.core.gmm.kernels" in modules
+    assert not {"numba.np.arraymath", "scipy.linalg"} & modules
 
 
 def test_map_from_statistics_needs_no_compiler(chain, tmp_path):
@@ -87,13 +94,3 @@ def test_bad_options_are_usage_errors_in_python_too():
 
 def test_the_command_reference_is_current():
     assert (ROOT / "docs/commands.md").read_text() == reference(), "run `make docs`"
-
-
-def test_cached_kernels_load_without_the_compiler_or_scipy(chain, tmp_path):
-    command = [*SPKV, "acc-stats", "--force", chain / "ubm.h5", chain / "cohort.h5", tmp_path / "stats.h5"]
-    subprocess.run(command, check=True, capture_output=True)
-    environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
-    imports = subprocess.run(command, check=True, capture_output=True, text=True, env=environment).stderr
-    assert "spkv.core.gmm.kernels" in imports
-    assert "numba.np.arraymath" not in imports
-    assert "scipy.linalg" not in imports

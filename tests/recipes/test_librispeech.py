@@ -1,5 +1,6 @@
 import hashlib
 import json
+import runpy
 import subprocess
 import tarfile
 import threading
@@ -12,7 +13,7 @@ import soundfile
 from scipy.signal import resample_poly
 
 from tests.support.chain import VOICES
-from tests.support.commands import SPKV, in_subprocess
+from tests.support.commands import ROOT, SPKV, in_subprocess
 
 SUBSETS = {"test-clean": range(8), "dev-clean": range(8, 14), "train-clean-100": range(14, 22)}
 
@@ -97,3 +98,16 @@ def test_a_download_is_checked_resumed_and_run_to_the_end(mirror, tmp_path, monk
     }
     assert (results["llr_zt", "core"]["trials"], results["ss", "short"]["trials"]) == (112, 224)
     assert results["llr", "core"]["eer"] < 0.25
+
+
+def test_a_download_stays_in_its_folder(tmp_path):
+    unpack = runpy.run_path(str(ROOT / "recipes/librispeech/local/download.py"))["unpack"]
+    link = tarfile.TarInfo("link")
+    link.type, link.linkname = tarfile.SYMTYPE, ".."
+    with tarfile.open(packed := tmp_path / "x.tar", "w") as archive:
+        for member in link, tarfile.TarInfo("link/inside"), tarfile.TarInfo("../outside"):
+            archive.addfile(member)
+    with pytest.raises(tarfile.TarError, match="outside its folder"):
+        unpack(packed, tmp_path / "out")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["out", "x.tar"]
+    assert (tmp_path / "out/link/inside").is_file()

@@ -34,6 +34,17 @@ def download(url: str, path: Path) -> str:
     return digest.hexdigest()
 
 
+def unpack(packed: Path, folder: Path) -> None:
+    """Only plain files, and only into `folder`. Debian 12's Python lacks tarfile's own filter for that."""
+    with tarfile.open(packed) as archive:
+        for member in filter(tarfile.TarInfo.isfile, archive):
+            path = (folder / member.name).resolve()
+            if not path.is_relative_to(folder.resolve()):
+                raise tarfile.TarError(f"{packed.name} has a file outside its folder, {member.name!r}")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(archive.extractfile(member).read())
+
+
 def fetch(mirror: str, folder: Path) -> None:
     missing = [subset for subset in SUBSETS if not (folder / f".{subset}.done").exists()]
     checksums = published_checksums(mirror) if missing else {}
@@ -44,8 +55,7 @@ def fetch(mirror: str, folder: Path) -> None:
         try:
             if download(f"{mirror}/{packed.name}", packed) != checksums.get(packed.name):
                 sys.exit(f"Error: {mirror}/{packed.name} does not match md5sum.txt. Run the recipe again.")
-            with tarfile.open(packed) as archive:
-                archive.extractall(folder, filter="data")
+            unpack(packed, folder)
         finally:
             packed.unlink(missing_ok=True)
         (folder / f".{subset}.done").touch()
