@@ -73,8 +73,19 @@ def _identity(path: Path) -> tuple[int, int] | None:
     return (path.stat().st_ino, path.stat().st_mtime_ns) if os.path.exists(path) else None
 
 
-def hold_folder(folder: Path, output: Path) -> IO[str]:
-    """Make the folder and share its lock, until the returned file is closed."""
+@contextmanager
+def hold_folder(folder: Path, output: Path) -> Iterator[None]:
+    """Make the folder and share its lock."""
+    with _shared_lock(folder, output) as lock:
+        try:
+            yield
+        finally:
+            # Closing is not enough: a child that another thread is starting still has the file.
+            with suppress(OSError):
+                fcntl.flock(lock, fcntl.LOCK_UN)
+
+
+def _shared_lock(folder: Path, output: Path) -> IO[str]:
     while True:
         try:
             folder.parent.mkdir(parents=True, exist_ok=True)

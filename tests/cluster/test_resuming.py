@@ -2,6 +2,8 @@ import errno
 import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -180,6 +182,14 @@ def test_many_writers_coming_and_going_never_lose_their_folder(out):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(write, [1, 2, 3, 4] * 200))
     assert len(set((out / "x").read_text())) == len(set((out / "y").read_text())) == 1
+
+
+def test_a_child_that_inherits_the_lock_does_not_keep_the_folder(out):
+    with ExitStack() as children:
+        with workspace(out / "x", "0" * 16) as folder:
+            locks = [int(fd.name) for fd in Path("/dev/fd").iterdir() if fd.resolve() == folder / "lock"]
+            children.enter_context(running("sleep", 60, pass_fds=locks))
+        assert (len(locks), os.listdir(out)) == (1, [])
 
 
 def test_a_killed_writers_temporary_file_goes_with_the_next_write(out):
