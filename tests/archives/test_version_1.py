@@ -41,7 +41,7 @@ def test_they_still_mean_what_they_meant(tmp_path, command, stored, array):
         assert new[name] == pytest.approx(values, abs=2e-3)
 
 
-def test_they_still_score(chain, tmp_path):
+def test_they_still_score(tmp_path):
     (tmp_path / "svm_trials").write_text("eval00f cohort00f-0\n")
     (tmp_path / "plda_trials").write_text("cohort00f-0 cohort02f-0\n")
     spkv("score-svm", "jfa.h5", "svms.h5", "stats.h5", tmp_path / "svm_trials", tmp_path / "svm.h5")
@@ -50,5 +50,9 @@ def test_they_still_score(chain, tmp_path):
     spkv("apply-calibration", "calibration.h5", tmp_path / "zt.h5", tmp_path / "llr.h5")
     assert [len(scores_by_trial(tmp_path / f"{name}.h5")) for name in ("svm", "plda", "llr")] == [1, 1, 192]
     assert Archive("kl.h5").read("kl2").min() > 0
-    recordings = [chain / f"eval/wav/eval00f-{session}.wav" for session in (0, 1)]
-    assert "decision" in spkv("verify", "system.h5", "--enroll", *recordings).stdout
+
+
+@pytest.mark.parametrize(("test", "score"), [("eval00f-1.flac", 0.84529), ("eval02f-0.flac", -1.35878)])
+def test_the_system_gives_the_scores_that_it_gave(test, score):
+    verdict = json.loads(spkv("verify", "--json", "system.h5", "--enroll", "eval00f-0.flac", test).stdout)
+    assert verdict["scores"] == {"zt": pytest.approx(score, abs=1e-3)}
