@@ -7,8 +7,8 @@ import numpy as np
 from scipy.io import wavfile
 
 from spkv.core.arrays import Float32
-from spkv.io.audio import read_audio
-from spkv.io.text import write_lines
+from spkv.io.audio.reader import read_audio
+from spkv.io.files.text import write_lines
 
 RATE = 8000
 SOURCE_FILES = 600

@@ -25,9 +25,9 @@ from corpus import librispeech
 from measure import Cost, hardware, measure, spkv
 from stage_rows import Row
 
-from spkv.io.data_dir import read_data_dir
-from spkv.io.data_writer import data_dir_lists
-from spkv.io.text import write_lines
+from spkv.io.datadir.reader import read_data_dir
+from spkv.io.datadir.writer import data_dir_lists
+from spkv.io.files.text import write_lines
 from spkv.report.tables import Table
 from spkv.stages.results.score_files import read_system, read_systems
 

@@ -19,10 +19,10 @@ from spkv.core.evaluation.costs import PRESETS
 from spkv.core.evaluation.metrics import Detection
 from spkv.core.items import Items
 from spkv.core.scoring.score_set import ScoreSet
-from spkv.io.archive_writer import write_archive
-from spkv.io.record import Record
+from spkv.io.archive.record import Record
+from spkv.io.archive.writer import write_archive
+from spkv.io.files.text import write_lines
 from spkv.io.scores import score_arrays
-from spkv.io.text import write_lines
 
 TRIALS = 10_000_000
 COSTS = PRESETS["sre06"]

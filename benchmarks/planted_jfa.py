@@ -18,11 +18,11 @@ from spkv.core.factors.jfa import Jfa
 from spkv.core.gmm.mixture import Gmm
 from spkv.core.items import Items
 from spkv.io.archive import Archive
-from spkv.io.archive_writer import item_arrays, write_archive
+from spkv.io.archive.record import Record
+from spkv.io.archive.writer import item_arrays, write_archive
 from spkv.io.background import jfa_arrays, read_jfa, ubm_arrays
-from spkv.io.bundled import BUNDLED
-from spkv.io.record import Record
-from spkv.io.text import write_lines
+from spkv.io.files.bundled import BUNDLED
+from spkv.io.files.text import write_lines
 
 # Of each value of a whitened supervector.
 VARIANCES = {"eigenvoices": 0.03, "eigenchannels": 0.03, "residual": 0.005}

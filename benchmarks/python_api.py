@@ -21,7 +21,7 @@ from spkv.core.gmm import training
 from spkv.core.gmm.divergence import monte_carlo_kl
 from spkv.core.gmm.likelihood_ratio import align_top, llr_scores
 from spkv.core.gmm.statistics import collect_stats
-from spkv.stages.common.front_end import FrontEnd, FrontEndOptions
+from spkv.system.front_end import FrontEnd, FrontEndOptions
 
 COMPONENTS, SIZE, RANK = 1024, 39, 300
 ALIGNMENT = 2 * SIZE * COMPONENTS  # multiply-adds for one frame

@@ -18,7 +18,7 @@ from sklearn.mixture import GaussianMixture
 
 from spkv.core.features.mfcc import Mfcc
 from spkv.core.gmm import training
-from spkv.stages.common.front_end import FrontEnd, FrontEndOptions
+from spkv.system.front_end import FrontEnd, FrontEndOptions
 
 COMPONENTS, FRAMES = 1024, 100_000
 

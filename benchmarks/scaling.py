@@ -20,11 +20,11 @@ from spkv.core.factors.subspace import Subspace, maximization, random_matrix
 from spkv.core.gmm.training import expectation
 from spkv.io.archive import Archive
 from spkv.io.background import read_ubm
-from spkv.io.text import write_lines
+from spkv.io.files.text import write_lines
 from spkv.parallel.runner import local_runner
-from spkv.stages.common.options import ParallelOptions
-from spkv.stages.common.source import Source
-from spkv.stages.common.subspace_training import CHUNK_ITEMS
+from spkv.stages.engine.options import ParallelOptions
+from spkv.stages.engine.subspace_training import CHUNK_ITEMS
+from spkv.system.source import Source
 
 SECTIONS = ("growth", "workers", "trials", "traffic")
 COMPONENTS, RANK = 1024, 300

@@ -14,7 +14,7 @@ from measure import Cost, measure, spkv
 from spkv.core.arrays import Array
 from spkv.io.archive import Archive
 from spkv.io.background import read_ubm
-from spkv.io.text import write_lines
+from spkv.io.files.text import write_lines
 
 RIVALS = Path(__file__).absolute().parent / "rivals"
 KALDI_MFCC = (

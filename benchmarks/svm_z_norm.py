@@ -10,8 +10,8 @@ from pathlib import Path
 
 from spkv.core.evaluation.metrics import Detection
 from spkv.io.archive import Archive
-from spkv.io.text import write_lines
-from spkv.io.trial_lists import read_key
+from spkv.io.files.text import write_lines
+from spkv.io.lists.trials import read_key
 from spkv.stages import map_adapt, normalize, pool_scores, score_svm, train_svm
 from spkv.stages.results.score_files import read_systems
 

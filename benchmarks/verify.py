@@ -14,7 +14,7 @@ from corpus import RATE, librispeech
 from measure import hardware, spkv
 from threadpoolctl import threadpool_limits
 
-from spkv.io.audio import read_audio
+from spkv.io.audio.reader import read_audio
 from spkv.stages.packed.verifier import Verifier
 
 SECONDS = 30

@@ -23,7 +23,7 @@ from measure import Cost, hardware, restart_on_one_thread, spkv
 from spkv.cli.stage_command import stage_command
 from spkv.core.features.resample import resample
 from spkv.io.archive import Archive
-from spkv.io.text import write_lines
+from spkv.io.files.text import write_lines
 
 ROW = 2 * 39  # multiply-adds for one frame and one component
 

@@ -6,7 +6,7 @@ Usage: counts.py DATA NAME=FEMALE,MALE...   where FEMALE and MALE are the publis
 import sys
 from pathlib import Path
 
-from spkv.io.data_dir import read_data_dir
+from spkv.io.datadir.reader import read_data_dir
 from spkv.report.tables import Table
 
 

@@ -13,10 +13,10 @@ import numpy as np
 from spkv.core.arrays import Ints
 from spkv.core.trials import Key
 from spkv.errors import SpkvError
-from spkv.io.data_dir import DataDir, data_dir_of, read_data_dir
-from spkv.io.data_writer import data_dir_lists, write_folder
-from spkv.io.lists import read_enrolment
-from spkv.io.trial_lists import read_key
+from spkv.io.datadir.reader import DataDir, data_dir_of, read_data_dir
+from spkv.io.datadir.writer import data_dir_lists, write_folder
+from spkv.io.lists.by_id import read_enrolment
+from spkv.io.lists.trials import read_key
 
 COLUMNS = ("gender", "model_speaker", "test_speaker")
 HEADER = " ".join(["model test label condition", *COLUMNS])

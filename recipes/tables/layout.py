@@ -9,8 +9,8 @@ from pathlib import Path
 from spkv.core.evaluation.costs import PRESETS
 from spkv.core.evaluation.metrics import Detection
 from spkv.errors import SpkvError
-from spkv.io.atomic import atomic_path
-from spkv.io.text import write_lines
+from spkv.io.files.atomic import atomic_path
+from spkv.io.files.text import write_lines
 from spkv.report.plots import plot
 from spkv.report.tables import Table
 

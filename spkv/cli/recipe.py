@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from spkv.errors import SpkvError, UsageError, did_you_mean
-from spkv.io.bundled import BUNDLED
+from spkv.io.files.bundled import BUNDLED
 
 
 def bundled_recipes() -> dict[str, Path]:

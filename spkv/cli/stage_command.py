@@ -21,8 +21,8 @@ from click.core import ParameterSource
 from spkv.cli.catalogue import SUMMARIES
 from spkv.cli.logs import log_failure, start_logging
 from spkv.errors import UsageError
-from spkv.io.config import read_stage_settings
-from spkv.stages.common.options import flag_of, value_type
+from spkv.io.files.config import read_stage_settings
+from spkv.options import flag_of, value_type
 
 PATH = click.Path(path_type=Path, readable=False)
 GIVEN = (ParameterSource.COMMANDLINE, ParameterSource.ENVIRONMENT)
@@ -74,7 +74,7 @@ def stage_command(name: str) -> click.Command:
 
 
 def _is_shared(base: type) -> bool:
-    return base.__module__ == "spkv.stages.common.options"
+    return base.__module__ in ("spkv.options", "spkv.stages.engine.options")
 
 
 def _options(name: str, options_class: Any, config: Sequence[Path], flags: dict[str, Any]) -> Any:

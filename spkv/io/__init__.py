@@ -1,1 +1,1 @@
-"""Archives, audio and lists."""
+"""Everything that touches a file. The modules at this level each hold the arrays of one kind of archive."""

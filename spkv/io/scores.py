@@ -6,7 +6,7 @@ from typing import Any
 from spkv.core.arrays import Array
 from spkv.core.scoring.score_set import ScoreSet
 from spkv.io.archive import Archive
-from spkv.io.archive_writer import item_arrays
+from spkv.io.archive.writer import item_arrays
 
 SIDES = ("models", "tests")
 COHORTS = ("z_cohort", "t_cohort")

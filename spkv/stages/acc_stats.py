@@ -13,15 +13,15 @@ from spkv.core.arrays import Array, Ints
 from spkv.core.gmm.mixture import Gmm
 from spkv.core.gmm.statistics import collect_stats
 from spkv.io.archive import Archive
-from spkv.io.archive_writer import item_arrays
-from spkv.io.atomic import StrPath
+from spkv.io.archive.fingerprints import ubm_fingerprints
+from spkv.io.archive.writer import item_arrays
 from spkv.io.background import WITH_UBM, read_ubm
-from spkv.io.fingerprints import ubm_fingerprints
-from spkv.stages.common.build import Build
-from spkv.stages.common.options import PerItemOptions
-from spkv.stages.common.parts import write_in_parts
-from spkv.stages.common.shared_options import beam_option, where_option
-from spkv.stages.common.source import Source
+from spkv.io.files.atomic import StrPath
+from spkv.stages.engine.build import Build
+from spkv.stages.engine.options import PerItemOptions
+from spkv.stages.engine.parts import write_in_parts
+from spkv.stages.engine.shared_options import beam_option, where_option
+from spkv.system.source import Source
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -22,11 +22,11 @@ from spkv.core.evaluation.mean_scores import FEWEST_MODELS, mean_scores, relatio
 from spkv.core.items import Items, join_items
 from spkv.errors import SpkvError
 from spkv.io.archive import Archive, is_hdf5
-from spkv.io.atomic import StrPath, refuse_input_as_output, write_files
-from spkv.io.trial_lists import read_key
+from spkv.io.files.atomic import StrPath, refuse_input_as_output, write_files
+from spkv.io.lists.trials import read_key
+from spkv.options import option
 from spkv.report.tables import Table
-from spkv.stages.common.options import option
-from spkv.stages.common.shared_options import json_option, where_option
+from spkv.stages.engine.shared_options import json_option, where_option
 from spkv.stages.normalize import checked_kl2
 from spkv.stages.results.plot_options import PlotOptions, file_format, plot_option
 from spkv.stages.results.score_files import read_systems

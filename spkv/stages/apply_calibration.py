@@ -15,11 +15,12 @@ import numpy as np
 
 from spkv.errors import SpkvError
 from spkv.io.archive import Archive
-from spkv.io.atomic import StrPath
 from spkv.io.calibration import read_calibration
+from spkv.io.files.atomic import StrPath
 from spkv.io.scores import score_arrays
-from spkv.stages.common.build import Build
-from spkv.stages.common.options import BuildOptions, option
+from spkv.options import option
+from spkv.stages.engine.build import Build
+from spkv.stages.engine.options import BuildOptions
 from spkv.stages.results.fusion_inputs import contents_of, score_matrix, sides_of, signature
 from spkv.stages.results.score_files import System, read_system, read_systems, system_names
 

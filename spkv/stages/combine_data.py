@@ -12,12 +12,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from spkv.errors import SpkvError, listing
-from spkv.io.atomic import StrPath
-from spkv.io.data_dir import data_dir_of, read_data_dir
-from spkv.io.data_writer import write_data_dir
-from spkv.io.sources import Utterance
-from spkv.stages.common.data_summary import describe
-from spkv.stages.common.options import BaseOptions
+from spkv.io.audio.sources import Utterance
+from spkv.io.datadir.reader import data_dir_of, read_data_dir
+from spkv.io.datadir.writer import write_data_dir
+from spkv.io.files.atomic import StrPath
+from spkv.options import BaseOptions
+from spkv.stages.data.summary import describe
 
 log = logging.getLogger(__name__)
 

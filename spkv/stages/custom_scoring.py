@@ -10,13 +10,13 @@ import numpy as np
 from spkv.core.arrays import Array, Floats, Ints
 from spkv.errors import SpkvError, UsageError
 from spkv.io.archive import Archive
-from spkv.io.atomic import StrPath
 from spkv.io.background import BACKGROUNDS
-from spkv.stages.common.enrolment import Enrolment
-from spkv.stages.common.options import option
-from spkv.stages.common.source import TEST_KINDS, Source
+from spkv.io.files.atomic import StrPath
+from spkv.options import option
 from spkv.stages.scorers.driver import ScoringOptions, write_scores
 from spkv.stages.scorers.scorer import Scorer
+from spkv.system.enrolment import Enrolment
+from spkv.system.source import TEST_KINDS, Source
 
 # (models, size) and (tests, size) to scores (models, tests)
 ScoreFunction = Callable[[Array, Array], Floats]

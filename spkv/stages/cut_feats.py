@@ -17,13 +17,14 @@ import numpy as np
 from spkv.core.arrays import Array, Float32, Ints, lengths_of
 from spkv.core.features.transforms import remove_mean, standardize
 from spkv.io.archive import Archive
-from spkv.io.archive_writer import item_arrays
-from spkv.io.atomic import StrPath
-from spkv.stages.common.build import Build
-from spkv.stages.common.options import PerItemOptions, option
-from spkv.stages.common.parts import write_in_parts
-from spkv.stages.common.shared_options import where_option
-from spkv.stages.common.source import Source
+from spkv.io.archive.writer import item_arrays
+from spkv.io.files.atomic import StrPath
+from spkv.options import option
+from spkv.stages.engine.build import Build
+from spkv.stages.engine.options import PerItemOptions
+from spkv.stages.engine.parts import write_in_parts
+from spkv.stages.engine.shared_options import where_option
+from spkv.system.source import Source
 
 NORMALIZATIONS = {"mean": remove_mean, "mean-variance": standardize}
 

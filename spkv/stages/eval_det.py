@@ -21,10 +21,10 @@ from spkv.core.evaluation.bootstrap import FEWEST_SPEAKERS
 from spkv.core.evaluation.metrics import Detection
 from spkv.core.evaluation.uncertainty import Resampling
 from spkv.errors import SpkvError, UsageError, did_you_mean
-from spkv.io.atomic import StrPath, refuse_input_as_output, write_files
+from spkv.io.files.atomic import StrPath, refuse_input_as_output, write_files
+from spkv.options import flag_of, option
 from spkv.report.results import comparison_table, data_table, results_table
-from spkv.stages.common.options import flag_of, option
-from spkv.stages.common.shared_options import json_option, seed_option, utt2spk_option
+from spkv.stages.engine.shared_options import json_option, seed_option, utt2spk_option
 from spkv.stages.results.cost_options import CostOptions
 from spkv.stages.results.plot_options import PlotOptions, file_format, plot_option
 from spkv.stages.results.score_files import read_systems, read_usable_key, system_names

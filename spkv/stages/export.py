@@ -25,13 +25,13 @@ from spkv.core.arrays import Array
 from spkv.core.scoring.score_set import ScoreSet
 from spkv.errors import SpkvError, UsageError
 from spkv.io.archive import Archive, is_hdf5
-from spkv.io.atomic import StrPath, refuse_input_as_output
-from spkv.io.exchange_writers import write_ark, write_npz, write_text
+from spkv.io.exchange.writers import write_ark, write_npz, write_text
+from spkv.io.files.atomic import StrPath, refuse_input_as_output
+from spkv.io.files.text import write_lines
 from spkv.io.scores import read_score_set
-from spkv.io.text import write_lines
-from spkv.stages.common.options import BaseOptions, option
-from spkv.stages.common.shared_options import where_option
-from spkv.stages.common.source import Source
+from spkv.options import BaseOptions, option
+from spkv.stages.engine.shared_options import where_option
+from spkv.system.source import Source
 
 FORMAT_OF_SUFFIX = {".npz": "npz", ".ark": "ark"}
 # The array that an archive is about. Without one of these, its first is taken.

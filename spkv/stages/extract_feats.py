@@ -15,19 +15,20 @@ import numpy as np
 
 from spkv.core.arrays import Array, Float32, lengths_of
 from spkv.errors import SpkvError
-from spkv.io.archive_writer import item_arrays
-from spkv.io.atomic import StrPath
-from spkv.io.audio import read_utterances
-from spkv.io.audio_cache import read_through_cache
-from spkv.io.data_dir import DataDir, read_data_dir
-from spkv.io.sources import Utterance
+from spkv.io.archive.writer import item_arrays
+from spkv.io.audio.cache import read_through_cache
+from spkv.io.audio.reader import read_utterances
+from spkv.io.audio.sources import Utterance
+from spkv.io.datadir.reader import DataDir, read_data_dir
+from spkv.io.files.atomic import StrPath
+from spkv.options import option
 from spkv.parallel.chunks import chunk_slices
-from spkv.stages.common.build import Build
-from spkv.stages.common.front_end import FrontEnd, FrontEndOptions
-from spkv.stages.common.options import PerItemOptions, option
-from spkv.stages.common.parts import SKIPPED, write_in_parts
-from spkv.stages.common.shared_options import allow_pipes_option, channel_option, where_option
-from spkv.stages.common.speed import at_speed, check_speeds, items_at_speeds
+from spkv.stages.engine.build import Build
+from spkv.stages.engine.options import PerItemOptions
+from spkv.stages.engine.parts import SKIPPED, write_in_parts
+from spkv.stages.engine.shared_options import allow_pipes_option, channel_option, where_option
+from spkv.system.front_end import FrontEnd, FrontEndOptions
+from spkv.system.speed import at_speed, check_speeds, items_at_speeds
 
 CHUNK_SECONDS = (120, 900)
 

@@ -10,15 +10,15 @@ from functools import partial
 from spkv.core.arrays import Array, Ints
 from spkv.core.factors.subspace import Subspace
 from spkv.io.archive import Archive
-from spkv.io.archive_writer import item_arrays
-from spkv.io.atomic import StrPath
+from spkv.io.archive.fingerprints import shared_fingerprints
+from spkv.io.archive.writer import item_arrays
 from spkv.io.background import read_ubm
-from spkv.io.fingerprints import shared_fingerprints
-from spkv.stages.common.build import Build
-from spkv.stages.common.options import PerItemOptions
-from spkv.stages.common.parts import write_in_parts
-from spkv.stages.common.shared_options import where_option
-from spkv.stages.common.source import INPUTS, Source
+from spkv.io.files.atomic import StrPath
+from spkv.stages.engine.build import Build
+from spkv.stages.engine.options import PerItemOptions
+from spkv.stages.engine.parts import write_in_parts
+from spkv.stages.engine.shared_options import where_option
+from spkv.system.source import INPUTS, Source
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,10 +13,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from spkv.errors import UsageError
-from spkv.io.atomic import StrPath
+from spkv.io.files.atomic import StrPath
 from spkv.io.scores import score_arrays
-from spkv.stages.common.build import Build
-from spkv.stages.common.options import BuildOptions, option
+from spkv.options import option
+from spkv.stages.engine.build import Build
+from spkv.stages.engine.options import BuildOptions
 from spkv.stages.results.fusion_inputs import contents_of, score_matrix, sides_of
 from spkv.stages.results.score_files import read_system, read_systems, system_names
 

@@ -24,13 +24,13 @@ import numpy as np
 from spkv.core.arrays import Array, Float32, offsets_of
 from spkv.core.items import Items
 from spkv.errors import SpkvError, listing
-from spkv.io.archive_writer import ArchiveWriter, item_arrays, write_archive
-from spkv.io.atomic import StrPath
-from spkv.io.exchange_readers import Entry, files_behind, read_entries
-from spkv.io.ids import composed, id_fault
-from spkv.stages.common.build import Build
-from spkv.stages.common.import_labels import LabelOptions, labelled, read_lists
-from spkv.stages.common.options import option
+from spkv.io.archive.writer import ArchiveWriter, item_arrays, write_archive
+from spkv.io.exchange.readers import Entry, files_behind, read_entries
+from spkv.io.files.atomic import StrPath
+from spkv.io.lists.ids import composed, id_fault
+from spkv.options import option
+from spkv.stages.data.import_labels import LabelOptions, labelled, read_lists
+from spkv.stages.engine.build import Build
 
 VALUES_AT_ONCE = 1 << 20
 LARGEST_VALUE = 1e15  # its square must fit in float32

@@ -14,14 +14,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from spkv.errors import SpkvError, UsageError, did_you_mean, listing
-from spkv.io.atomic import StrPath
-from spkv.io.data_writer import write_folder
+from spkv.io.datadir.writer import write_folder
+from spkv.io.files.atomic import StrPath
 from spkv.io.nist.discs import Discs
 from spkv.io.nist.experiment import Experiment, Files
 from spkv.io.nist.facts import Facts, Side
 from spkv.io.nist.layouts import RELEASES
 from spkv.io.nist.reader import read_release
-from spkv.stages.common.options import BaseOptions, option
+from spkv.options import BaseOptions, option
 
 log = logging.getLogger(__name__)
 

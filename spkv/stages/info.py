@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from spkv.io.archive import Archive
-from spkv.io.atomic import StrPath
-from spkv.stages.common.lineage import command_line
-from spkv.stages.common.options import BaseOptions
-from spkv.stages.common.parts import SKIPPED
-from spkv.stages.common.shared_options import json_option
+from spkv.io.files.atomic import StrPath
+from spkv.options import BaseOptions
+from spkv.stages.engine.lineage import command_line
+from spkv.stages.engine.parts import SKIPPED
+from spkv.stages.engine.shared_options import json_option
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -16,16 +16,17 @@ from spkv.core.arrays import Array, Ints
 from spkv.core.gmm.divergence import Divergence, monte_carlo_kl
 from spkv.core.gmm.mixture import Gmm
 from spkv.io.archive import Archive
-from spkv.io.archive_writer import item_arrays
-from spkv.io.atomic import StrPath
+from spkv.io.archive.fingerprints import shared_fingerprints
+from spkv.io.archive.writer import item_arrays
 from spkv.io.background import BACKGROUNDS, read_ubm
-from spkv.io.fingerprints import shared_fingerprints
+from spkv.io.files.atomic import StrPath
+from spkv.options import option
 from spkv.parallel.chunks import chunk_slices
-from spkv.stages.common.build import Build
-from spkv.stages.common.options import PerItemOptions, option
-from spkv.stages.common.parts import write_in_parts
-from spkv.stages.common.shared_options import seed_option
-from spkv.stages.common.source import Source
+from spkv.stages.engine.build import Build
+from spkv.stages.engine.options import PerItemOptions
+from spkv.stages.engine.parts import write_in_parts
+from spkv.stages.engine.shared_options import seed_option
+from spkv.system.source import Source
 
 CHUNK_MODELS = (4, 64)
 

@@ -17,12 +17,12 @@ import numpy as np
 from spkv.core.items import Items
 from spkv.core.trial_design import Model, design_trials
 from spkv.errors import SpkvError
-from spkv.io.atomic import StrPath
-from spkv.io.data_dir import read_data_dir
-from spkv.io.data_writer import write_folder
-from spkv.stages.common.data_summary import counted
-from spkv.stages.common.options import BaseOptions, option
-from spkv.stages.common.shared_options import seed_option, where_option
+from spkv.io.datadir.reader import read_data_dir
+from spkv.io.datadir.writer import write_folder
+from spkv.io.files.atomic import StrPath
+from spkv.options import BaseOptions, option
+from spkv.stages.data.summary import counted
+from spkv.stages.engine.shared_options import seed_option, where_option
 
 log = logging.getLogger(__name__)
 

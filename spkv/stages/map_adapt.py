@@ -12,17 +12,18 @@ from functools import partial
 from pathlib import Path
 
 from spkv.io.archive import Archive
-from spkv.io.archive_writer import item_arrays
-from spkv.io.atomic import StrPath
+from spkv.io.archive.fingerprints import shared_fingerprints
+from spkv.io.archive.writer import item_arrays
 from spkv.io.background import BACKGROUNDS
-from spkv.io.fingerprints import shared_fingerprints
-from spkv.stages.common.build import Build
-from spkv.stages.common.enrolment import Enrolment
-from spkv.stages.common.model_lists import sessions_of_models
-from spkv.stages.common.options import PerItemOptions, option
-from spkv.stages.common.parts import write_in_parts
-from spkv.stages.common.shared_options import where_option
-from spkv.stages.common.source import INPUTS, Source
+from spkv.io.files.atomic import StrPath
+from spkv.options import option
+from spkv.stages.data.model_lists import sessions_of_models
+from spkv.stages.engine.build import Build
+from spkv.stages.engine.options import PerItemOptions
+from spkv.stages.engine.parts import write_in_parts
+from spkv.stages.engine.shared_options import where_option
+from spkv.system.enrolment import Enrolment
+from spkv.system.source import INPUTS, Source
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,14 +15,15 @@ from pathlib import Path
 
 from spkv.errors import SpkvError
 from spkv.io.archive import Archive, is_hdf5
-from spkv.io.archive_writer import write_archive
-from spkv.io.atomic import StrPath, refuse_input_as_output
-from spkv.io.record import Record
-from spkv.io.shards import read_blocks, read_fixed, read_shard
-from spkv.io.workspace import workspace
-from spkv.stages.common.build import is_up_to_date
-from spkv.stages.common.options import BuildOptions, flag_of
-from spkv.stages.common.parts import join
+from spkv.io.archive.record import Record
+from spkv.io.archive.shards import read_blocks, read_fixed, read_shard
+from spkv.io.archive.writer import write_archive
+from spkv.io.files.atomic import StrPath, refuse_input_as_output
+from spkv.io.files.workspace import workspace
+from spkv.options import flag_of
+from spkv.stages.engine.build import is_up_to_date
+from spkv.stages.engine.options import BuildOptions
+from spkv.stages.engine.parts import join
 
 MISSING_SHOWN = 100
 log = logging.getLogger(__name__)

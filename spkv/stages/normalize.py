@@ -24,10 +24,11 @@ from spkv.core.items import Items
 from spkv.core.scoring.normalization import ADAPTIVE_TOP, Method, normalize
 from spkv.errors import SpkvError, listing
 from spkv.io.archive import Archive
-from spkv.io.atomic import StrPath
+from spkv.io.files.atomic import StrPath
 from spkv.io.scores import read_score_set, score_arrays
-from spkv.stages.common.build import Build
-from spkv.stages.common.options import BuildOptions, option
+from spkv.options import option
+from spkv.stages.engine.build import Build
+from spkv.stages.engine.options import BuildOptions
 
 # KL2 must exceed this many standard errors to be divided by.
 CLEARLY_POSITIVE = 3

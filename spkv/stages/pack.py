@@ -22,12 +22,13 @@ import numpy as np
 from spkv.core.arrays import Array
 from spkv.errors import SpkvError, listing
 from spkv.io.archive import Archive
-from spkv.io.archive_writer import ArchiveWriter, write_archive
-from spkv.io.atomic import StrPath, refuse_input_as_output
-from spkv.io.packed import part_group
-from spkv.stages.common.build import Build
-from spkv.stages.common.lineage import Node, lineage_of
-from spkv.stages.common.options import BuildOptions, option
+from spkv.io.archive.packed import part_group
+from spkv.io.archive.writer import ArchiveWriter, write_archive
+from spkv.io.files.atomic import StrPath, refuse_input_as_output
+from spkv.options import option
+from spkv.stages.engine.build import Build
+from spkv.stages.engine.lineage import Node, lineage_of
+from spkv.stages.engine.options import BuildOptions
 from spkv.stages.packed.held_out import training_data, why_not_held_out
 from spkv.stages.packed.system_plan import Branch, Plan
 

@@ -11,10 +11,10 @@ from dataclasses import dataclass
 
 from spkv.core.scoring.pooling import pool
 from spkv.io.archive import Archive
-from spkv.io.atomic import StrPath
+from spkv.io.files.atomic import StrPath
 from spkv.io.scores import read_score_set, score_arrays
-from spkv.stages.common.build import Build
-from spkv.stages.common.options import BuildOptions
+from spkv.stages.engine.build import Build
+from spkv.stages.engine.options import BuildOptions
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,18 +17,18 @@ import numpy as np
 
 from spkv import __version__
 from spkv.errors import SpkvError, listing
-from spkv.io.atomic import StrPath
-from spkv.io.corpus_folder import as_id, find_recordings
-from spkv.io.data_dir import DataDir, data_dir_of
-from spkv.io.data_lists import Problems, read_label_list
-from spkv.io.data_writer import data_dir_lists, is_folder_up_to_date, write_folder
-from spkv.io.record import digest_of
-from spkv.io.sources import AudioSource, Utterance, channel_name
-from spkv.io.survey import Heard, same_audio
-from spkv.stages.common.data_summary import counted, describe
-from spkv.stages.common.data_survey import SurveyOptions, survey
-from spkv.stages.common.options import option
-from spkv.stages.common.shared_options import channel_option
+from spkv.io.archive.record import digest_of
+from spkv.io.audio.sources import AudioSource, Utterance, channel_name
+from spkv.io.audio.survey import Heard, same_audio
+from spkv.io.datadir.corpus_folder import as_id, find_recordings
+from spkv.io.datadir.lists import Problems, read_label_list
+from spkv.io.datadir.reader import DataDir, data_dir_of
+from spkv.io.datadir.writer import data_dir_lists, is_folder_up_to_date, write_folder
+from spkv.io.files.atomic import StrPath
+from spkv.options import option
+from spkv.stages.data.summary import counted, describe
+from spkv.stages.data.survey import SurveyOptions, survey
+from spkv.stages.engine.shared_options import channel_option
 
 log = logging.getLogger(__name__)
 

@@ -26,13 +26,13 @@ from spkv.core.evaluation.metrics import Detection
 from spkv.core.trials import Key
 from spkv.errors import SpkvError, UsageError
 from spkv.io.archive import Archive
-from spkv.io.atomic import StrPath, atomic_path, refuse_input_as_output
+from spkv.io.files.atomic import StrPath, atomic_path, refuse_input_as_output
+from spkv.options import BaseOptions, option
 from spkv.report import page
 from spkv.report.results import Row, comparison_table, costs_of, results_table
 from spkv.report.tables import Table
 from spkv.stages import eval_det
-from spkv.stages.common.lineage import command_line
-from spkv.stages.common.options import BaseOptions, option
+from spkv.stages.engine.lineage import command_line
 from spkv.stages.results.score_files import System, read_systems, read_usable_key, system_names
 from spkv.stages.results.trial_labels import trial_groups
 

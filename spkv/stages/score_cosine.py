@@ -14,12 +14,12 @@ from pathlib import Path
 from spkv.core.arrays import Array, Floats, Ints
 from spkv.core.scoring.supervectors import unit_length
 from spkv.io.archive import Archive
-from spkv.io.atomic import StrPath
+from spkv.io.files.atomic import StrPath
 from spkv.io.plda import read_projection
-from spkv.stages.common.options import option
-from spkv.stages.common.source import Source
+from spkv.options import option
 from spkv.stages.scorers.scorer import Scorer
 from spkv.stages.scorers.vectors import VectorScoringOptions, session_means, write_vector_scores
+from spkv.system.source import Source
 
 
 @dataclass(frozen=True, kw_only=True)

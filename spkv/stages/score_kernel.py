@@ -12,13 +12,13 @@ from typing import Literal
 
 from spkv.core.arrays import Array, Floats, Ints
 from spkv.io.archive import Archive
-from spkv.io.atomic import StrPath
 from spkv.io.background import BACKGROUNDS
-from spkv.stages.common.options import option
-from spkv.stages.common.source import TEST_KINDS, Source
+from spkv.io.files.atomic import StrPath
+from spkv.options import option
 from spkv.stages.scorers.driver import ScoringOptions, write_scores
 from spkv.stages.scorers.kernel_space import KernelOptions, KernelSpace
 from spkv.stages.scorers.scorer import Scorer
+from spkv.system.source import TEST_KINDS, Source
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,12 +12,12 @@ from dataclasses import dataclass
 from spkv.core.arrays import Array, Floats, Ints
 from spkv.core.gmm.likelihood_ratio import TopComponents, align_top, llr_scores
 from spkv.io.archive import Archive
-from spkv.io.atomic import StrPath
 from spkv.io.background import BACKGROUNDS, read_ubm
-from spkv.stages.common.options import option
-from spkv.stages.common.source import INPUTS, Source
+from spkv.io.files.atomic import StrPath
+from spkv.options import option
 from spkv.stages.scorers.driver import ScoringOptions, write_scores
 from spkv.stages.scorers.scorer import Scorer
+from spkv.system.source import INPUTS, Source
 
 
 @dataclass(frozen=True, kw_only=True)

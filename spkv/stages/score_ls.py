@@ -13,11 +13,11 @@ from spkv.core.arrays import Float32, Ints
 from spkv.core.factors.subspace import Subspace
 from spkv.core.scoring.supervectors import linear_test_side
 from spkv.io.archive import Archive
-from spkv.io.atomic import StrPath
 from spkv.io.background import BACKGROUNDS, read_jfa
-from spkv.stages.common.source import INPUTS, Source
+from spkv.io.files.atomic import StrPath
 from spkv.stages.scorers.driver import ScoringOptions, write_scores
 from spkv.stages.scorers.scorer import Scorer
+from spkv.system.source import INPUTS, Source
 
 
 @dataclass(frozen=True, kw_only=True)

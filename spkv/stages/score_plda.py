@@ -13,11 +13,11 @@ from dataclasses import dataclass
 from spkv.core.arrays import Float64, Ints
 from spkv.core.factors.plda import PldaSides
 from spkv.io.archive import Archive
-from spkv.io.atomic import StrPath
+from spkv.io.files.atomic import StrPath
 from spkv.io.plda import read_projection, read_two_covariance
-from spkv.stages.common.source import Source
 from spkv.stages.scorers.scorer import Scorer
 from spkv.stages.scorers.vectors import VectorScoringOptions, session_means, write_vector_scores
+from spkv.system.source import Source
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,13 +13,13 @@ from spkv.core.arrays import Array, Floats, Ints
 from spkv.core.scoring.supervectors import approximation_gap, inner_products, kl_kernel_space, unit_length
 from spkv.errors import UsageError
 from spkv.io.archive import Archive
-from spkv.io.atomic import StrPath
 from spkv.io.background import BACKGROUNDS
-from spkv.stages.common.enrolment import Enrolment
-from spkv.stages.common.options import option
-from spkv.stages.common.source import TEST_KINDS, Source
+from spkv.io.files.atomic import StrPath
+from spkv.options import option
 from spkv.stages.scorers.driver import ScoringOptions, write_scores
 from spkv.stages.scorers.scorer import Scorer
+from spkv.system.enrolment import Enrolment
+from spkv.system.source import TEST_KINDS, Source
 
 
 @dataclass(frozen=True, kw_only=True)

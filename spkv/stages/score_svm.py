@@ -17,12 +17,12 @@ from spkv.core.items import Items
 from spkv.core.scoring.supervectors import inner_products
 from spkv.errors import SpkvError
 from spkv.io.archive import Archive
-from spkv.io.atomic import StrPath
 from spkv.io.background import BACKGROUNDS
-from spkv.stages.common.source import TEST_KINDS, Source
+from spkv.io.files.atomic import StrPath
 from spkv.stages.scorers.driver import ScoringOptions, write_scores
 from spkv.stages.scorers.kernel_space import KernelSpace
 from spkv.stages.scorers.scorer import Scorer
+from spkv.system.source import TEST_KINDS, Source
 
 SAME_LENGTH = 1e-3
 log = logging.getLogger(__name__)

@@ -27,18 +27,19 @@ import numpy as np
 from spkv import __version__
 from spkv.core.channels import CHANNELS, RATE
 from spkv.errors import SpkvError, listing
-from spkv.io.atomic import StrPath, refuse_input_as_output
-from spkv.io.audio import read_utterances
-from spkv.io.data_dir import DataDir, data_dir_of, read_data_dir
-from spkv.io.data_writer import data_dir_lists, is_folder_up_to_date, write_folder
-from spkv.io.record import digest_of
-from spkv.io.sources import AudioSource, Utterance
-from spkv.io.wav_writer import write_wav
-from spkv.io.workspace import workspace
+from spkv.io.archive.record import digest_of
+from spkv.io.audio.reader import read_utterances
+from spkv.io.audio.sources import AudioSource, Utterance
+from spkv.io.audio.wav_writer import write_wav
+from spkv.io.datadir.reader import DataDir, data_dir_of, read_data_dir
+from spkv.io.datadir.writer import data_dir_lists, is_folder_up_to_date, write_folder
+from spkv.io.files.atomic import StrPath, refuse_input_as_output
+from spkv.io.files.workspace import workspace
+from spkv.options import option
 from spkv.parallel.chunks import chunk_slices
-from spkv.stages.common.data_summary import describe
-from spkv.stages.common.options import ParallelOptions, option
-from spkv.stages.common.shared_options import allow_pipes_option, channel_option, seed_option
+from spkv.stages.data.summary import describe
+from spkv.stages.engine.options import ParallelOptions
+from spkv.stages.engine.shared_options import allow_pipes_option, channel_option, seed_option
 
 CHUNK_SECONDS = (120, 1800)
 # The audio's folder is named by its build key, so that lists never point to the audio of another run.

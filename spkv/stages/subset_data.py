@@ -16,13 +16,13 @@ from spkv.core.arrays import Bools, Ints, Text
 from spkv.core.items import Items
 from spkv.core.sampling import shuffled_rows, turns
 from spkv.errors import SpkvError, listing
-from spkv.io.atomic import StrPath
-from spkv.io.data_dir import read_data_dir
-from spkv.io.data_writer import write_data_dir
-from spkv.io.lists import read_ids
-from spkv.stages.common.data_summary import describe
-from spkv.stages.common.options import BaseOptions, option
-from spkv.stages.common.shared_options import seed_option, where_option
+from spkv.io.datadir.reader import read_data_dir
+from spkv.io.datadir.writer import write_data_dir
+from spkv.io.files.atomic import StrPath
+from spkv.io.lists.by_id import read_ids
+from spkv.options import BaseOptions, option
+from spkv.stages.data.summary import describe
+from spkv.stages.engine.shared_options import seed_option, where_option
 
 log = logging.getLogger(__name__)
 

@@ -24,13 +24,14 @@ from spkv.core.evaluation.metrics import Detection
 from spkv.core.trials import Column, Key
 from spkv.errors import SpkvError, UsageError
 from spkv.io.archive import Archive, is_hdf5
-from spkv.io.atomic import StrPath
 from spkv.io.calibration import read_calibration
+from spkv.io.files.atomic import StrPath
 from spkv.io.scores import score_arrays
+from spkv.options import option
 from spkv.report.tables import Table
-from spkv.stages.common.build import Build
-from spkv.stages.common.options import BuildOptions, option
-from spkv.stages.common.shared_options import seed_option, utt2spk_option
+from spkv.stages.engine.build import Build
+from spkv.stages.engine.options import BuildOptions
+from spkv.stages.engine.shared_options import seed_option, utt2spk_option
 from spkv.stages.results.fusion_inputs import contents_of, score_matrix, sides_of, signature
 from spkv.stages.results.score_files import read_systems, read_usable_key
 from spkv.stages.results.trial_labels import known_speakers, trial_speakers

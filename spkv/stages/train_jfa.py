@@ -24,15 +24,16 @@ from spkv.core.gmm.mixture import Gmm
 from spkv.core.gmm.statistics import Stats, join_stats
 from spkv.errors import SpkvError, UsageError
 from spkv.io.archive import Archive
-from spkv.io.atomic import StrPath
+from spkv.io.archive.fingerprints import shared_fingerprints
+from spkv.io.archive.record import digest_of
 from spkv.io.background import BACKGROUNDS, jfa_arrays, read_jfa, read_ubm
-from spkv.io.fingerprints import shared_fingerprints
-from spkv.io.record import digest_of
-from spkv.stages.common.build import Build
-from spkv.stages.common.options import ParallelOptions, option
-from spkv.stages.common.shared_options import seed_option, where_option
-from spkv.stages.common.source import INPUTS, Source
-from spkv.stages.common.subspace_training import SubspaceTrainer, item_chunks
+from spkv.io.files.atomic import StrPath
+from spkv.options import option
+from spkv.stages.engine.build import Build
+from spkv.stages.engine.options import ParallelOptions
+from spkv.stages.engine.shared_options import seed_option, where_option
+from spkv.stages.engine.subspace_training import SubspaceTrainer, item_chunks
+from spkv.system.source import INPUTS, Source
 
 # Each speaker's rows in the input.
 Speakers = Sequence[Ints]

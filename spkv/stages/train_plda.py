@@ -19,13 +19,14 @@ from spkv.core.arrays import Ints, lengths_of
 from spkv.core.factors.plda import Projection, Scatter, SingularError, train_projection, train_two_covariance
 from spkv.errors import SpkvError
 from spkv.io.archive import Archive
-from spkv.io.atomic import StrPath
+from spkv.io.files.atomic import StrPath
 from spkv.io.plda import plda_arrays
+from spkv.options import option
 from spkv.parallel.runner import Runner
-from spkv.stages.common.build import Build
-from spkv.stages.common.options import ParallelOptions, option
-from spkv.stages.common.shared_options import where_option
-from spkv.stages.common.source import Source
+from spkv.stages.engine.build import Build
+from spkv.stages.engine.options import ParallelOptions
+from spkv.stages.engine.shared_options import where_option
+from spkv.system.source import Source
 
 LONGEST_VECTOR = 4096
 log = logging.getLogger(__name__)

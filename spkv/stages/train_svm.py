@@ -26,19 +26,20 @@ from spkv.core.scoring.cohort import CohortRule, usable_scores
 from spkv.core.scoring.svm import SvmProblem
 from spkv.errors import SpkvError, UsageError
 from spkv.io.archive import Archive
-from spkv.io.archive_writer import item_arrays
-from spkv.io.atomic import StrPath
+from spkv.io.archive.fingerprints import refuse_mixed_enrolment, shared_fingerprints
+from spkv.io.archive.record import digest_of
+from spkv.io.archive.writer import item_arrays
 from spkv.io.background import BACKGROUNDS
-from spkv.io.fingerprints import refuse_mixed_enrolment, shared_fingerprints
-from spkv.io.record import digest_of
+from spkv.io.files.atomic import StrPath
+from spkv.options import option
 from spkv.parallel.chunks import chunk_slices
 from spkv.parallel.runner import local_runner
-from spkv.stages.common.build import Build
-from spkv.stages.common.options import PerItemOptions, option
-from spkv.stages.common.parts import write_in_parts
-from spkv.stages.common.shared_options import where_option
-from spkv.stages.common.source import TEST_KINDS, Source
+from spkv.stages.engine.build import Build
+from spkv.stages.engine.options import PerItemOptions
+from spkv.stages.engine.parts import write_in_parts
+from spkv.stages.engine.shared_options import where_option
 from spkv.stages.scorers.kernel_space import KernelOptions, KernelSpace
+from spkv.system.source import TEST_KINDS, Source
 
 CHUNK_MODELS = (16, 128)
 MOST_IMPOSTORS = 20_000  # each worker holds a Gram matrix of 3 GiB

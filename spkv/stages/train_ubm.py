@@ -21,17 +21,18 @@ from spkv.core.gmm import training
 from spkv.core.gmm.mixture import Gmm
 from spkv.errors import SpkvError
 from spkv.io.archive import Archive
-from spkv.io.atomic import StrPath
+from spkv.io.archive.fingerprints import shared_fingerprints
+from spkv.io.archive.record import digest_of
 from spkv.io.background import BACKGROUNDS, read_ubm, ubm_arrays
-from spkv.io.fingerprints import shared_fingerprints
-from spkv.io.record import digest_of
+from spkv.io.files.atomic import StrPath
+from spkv.options import option
 from spkv.parallel.chunks import bundled
 from spkv.parallel.runner import Runner
-from spkv.stages.common.build import Build
-from spkv.stages.common.checkpoint import State, iterate
-from spkv.stages.common.options import ParallelOptions, option
-from spkv.stages.common.shared_options import beam_option, seed_option, where_option
-from spkv.stages.common.source import Source
+from spkv.stages.engine.build import Build
+from spkv.stages.engine.checkpoint import State, iterate
+from spkv.stages.engine.options import ParallelOptions
+from spkv.stages.engine.shared_options import beam_option, seed_option, where_option
+from spkv.system.source import Source
 
 FEWEST_FRAMES_PER_COMPONENT = 10
 log = logging.getLogger(__name__)

@@ -10,14 +10,14 @@ Example:
 from dataclasses import dataclass
 
 from spkv.errors import SpkvError, listing
-from spkv.io.atomic import StrPath
-from spkv.io.data_dir import read_data_dir
-from spkv.io.data_lists import Problems
-from spkv.io.survey import Heard, same_audio
-from spkv.stages.common.data_summary import counted, describe
-from spkv.stages.common.data_survey import SurveyOptions, survey
-from spkv.stages.common.options import option
-from spkv.stages.common.shared_options import allow_pipes_option, channel_option
+from spkv.io.audio.survey import Heard, same_audio
+from spkv.io.datadir.lists import Problems
+from spkv.io.datadir.reader import read_data_dir
+from spkv.io.files.atomic import StrPath
+from spkv.options import option
+from spkv.stages.data.summary import counted, describe
+from spkv.stages.data.survey import SurveyOptions, survey
+from spkv.stages.engine.shared_options import allow_pipes_option, channel_option
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,9 +14,9 @@ from pathlib import Path
 
 from spkv.core.scoring import normalization
 from spkv.errors import UsageError
-from spkv.io.atomic import StrPath
-from spkv.stages.common.options import option
-from spkv.stages.common.shared_options import channel_option, json_option
+from spkv.io.files.atomic import StrPath
+from spkv.options import option
+from spkv.stages.engine.shared_options import channel_option, json_option
 from spkv.stages.packed.verifier import MIN_SPEECH_SECONDS, Verdict, Verifier
 from spkv.stages.results.cost_options import CostOptions
 

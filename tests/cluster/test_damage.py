@@ -9,9 +9,9 @@ import pytest
 
 from spkv.errors import SpkvError
 from spkv.io.archive import Archive
-from spkv.io.archive_writer import write_archive
-from spkv.io.record import Record
-from spkv.io.snapshot import read_snapshot, write_snapshot
+from spkv.io.archive.record import Record
+from spkv.io.archive.snapshot import read_snapshot, write_snapshot
+from spkv.io.archive.writer import write_archive
 from spkv.stages import acc_stats
 from tests.support.commands import SPKV, refused, spkv
 from tests.support.processes import digest, finish, hidden_files, running

@@ -8,7 +8,7 @@ from functools import partial
 
 import pytest
 
-from spkv.io.config import read_toml
+from spkv.io.files.config import read_toml
 from spkv.parallel.batch import SCHEDULERS, Batch
 from spkv.parallel.settings import cluster_settings
 from spkv.parallel.worker import run_chunk

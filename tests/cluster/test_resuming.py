@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from spkv.io.archive_writer import write_archive
-from spkv.io.atomic import atomic_path
-from spkv.io.draft import DRAFT_ARCHIVE, new_draft
-from spkv.io.record import Record
-from spkv.io.workspace import workspace
-from spkv.stages.common import checkpoint
-from spkv.stages.common.build import Build
-from spkv.stages.common.parts import join
+from spkv.io.archive.draft import DRAFT_ARCHIVE, new_draft
+from spkv.io.archive.record import Record
+from spkv.io.archive.writer import write_archive
+from spkv.io.files.atomic import atomic_path
+from spkv.io.files.workspace import workspace
+from spkv.stages.engine import checkpoint
+from spkv.stages.engine.build import Build
+from spkv.stages.engine.parts import join
 from tests.support.commands import SPKV, invoke, refused, spkv
 from tests.support.processes import digest, finish, hidden_files, running
 
@@ -194,7 +194,7 @@ def test_a_child_that_inherits_the_lock_does_not_keep_the_folder(out):
 
 def test_a_killed_writers_temporary_file_goes_with_the_next_write(out):
     script = (
-        "import os, sys; from spkv.io.atomic import atomic_path\n"
+        "import os, sys; from spkv.io.files.atomic import atomic_path\n"
         "with atomic_path(sys.argv[1]) as path: path.write_text('half'); os.kill(os.getpid(), 9)"
     )
     with running(SPKV[0], "-c", script, out / "list") as process:

@@ -8,8 +8,8 @@ import soundfile
 from numpy.testing import assert_array_equal
 from scipy.signal import resample_poly
 
-from spkv.io import audio
 from spkv.io.archive import Archive
+from spkv.io.audio import reader as audio
 from tests.support.archives import frames_by_id
 from tests.support.commands import ROOT, refused, spkv
 

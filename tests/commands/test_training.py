@@ -7,9 +7,9 @@ from scipy.linalg import subspace_angles
 
 from spkv.core.items import Items
 from spkv.io.archive import Archive
-from spkv.io.archive_writer import item_arrays, write_archive
+from spkv.io.archive.record import Record
+from spkv.io.archive.writer import item_arrays, write_archive
 from spkv.io.background import read_jfa, read_ubm, ubm_arrays
-from spkv.io.record import Record
 from tests.support import naive
 from tests.support.archives import frames_by_id, rows_by_id
 from tests.support.commands import refused, spkv

@@ -10,7 +10,7 @@ from spkv.core.features import transforms
 from spkv.core.features.mfcc import Mfcc
 from spkv.core.features.vad import speech_frames
 from spkv.errors import SpkvError
-from spkv.stages.common.front_end import FrontEnd, FrontEndOptions
+from spkv.system.front_end import FrontEnd, FrontEndOptions
 
 
 def bursts(rng, seconds=4, noise=1e-4):

@@ -8,7 +8,7 @@ import soundfile
 from recipes.demo.local.synthesize import write_set
 from spkv.core.evaluation.costs import OperatingPoint
 from spkv.errors import SpkvError
-from spkv.io.text import write_lines
+from spkv.io.files.text import write_lines
 from spkv.stages.packed.verifier import Verifier
 from spkv.stages.results.score_files import read_system
 from tests.support.commands import refused, spkv

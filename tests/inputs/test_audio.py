@@ -12,9 +12,9 @@ from scipy.signal import resample_poly
 
 from spkv.core.features.resample import resample
 from spkv.errors import ResourceError, SpkvError
-from spkv.io import audio
-from spkv.io.audio import read_audio, read_utterances
-from spkv.io.sources import AudioSource, Utterance, parse_source
+from spkv.io.audio import reader as audio
+from spkv.io.audio.reader import read_audio, read_utterances
+from spkv.io.audio.sources import AudioSource, Utterance, parse_source
 from tests.support.sphere import sphere_bytes
 
 

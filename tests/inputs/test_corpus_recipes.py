@@ -6,7 +6,7 @@ import pytest
 import soundfile
 
 from spkv.core.features.resample import resample
-from spkv.io.lists import read_mapping
+from spkv.io.lists.by_id import read_mapping
 from tests.support import discs
 from tests.support.speech import voices
 from tests.support.warm_recipes import run_recipe

@@ -6,10 +6,10 @@ import pytest
 import soundfile
 
 from spkv.errors import SpkvError
-from spkv.io.data_dir import read_data_dir
-from spkv.io.data_writer import write_data_dir
-from spkv.io.lists import read_enrolment, read_mapping
-from spkv.io.trial_lists import read_key
+from spkv.io.datadir.reader import read_data_dir
+from spkv.io.datadir.writer import write_data_dir
+from spkv.io.lists.by_id import read_enrolment, read_mapping
+from spkv.io.lists.trials import read_key
 from tests.support.commands import refused, spkv
 
 

@@ -8,9 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spkv.errors import SpkvError
-from spkv.io import lists, text, trial_lists
-from spkv.io.cells import split_cells
-from spkv.io.plain_cells import plain_columns
+from spkv.io.files import text
+from spkv.io.lists import by_id as lists
+from spkv.io.lists import trials as trial_lists
+from spkv.io.lists.cells import split_cells
+from spkv.io.lists.plain_cells import plain_columns
 
 KEY = [
     ("zoë", "u1", "target"),

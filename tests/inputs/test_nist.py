@@ -8,11 +8,11 @@ import pytest
 
 from spkv.core.trials import Column, Trials
 from spkv.errors import SpkvError
-from spkv.io.audio import read_utterances
-from spkv.io.data_dir import read_data_dir
-from spkv.io.lists import read_enrolment
+from spkv.io.audio.reader import read_utterances
+from spkv.io.datadir.reader import read_data_dir
+from spkv.io.lists.by_id import read_enrolment
+from spkv.io.lists.trials import read_key, read_trials
 from spkv.io.nist.submission import write_submission
-from spkv.io.trial_lists import read_key, read_trials
 from tests.support.commands import refused, spkv
 from tests.support.discs import Press, press_sre04, press_sre05, press_sre06, press_switchboard
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spkv.core.channels import CHANNELS, RATE, convolve
-from spkv.io.data_dir import read_data_dir
+from spkv.io.datadir.reader import read_data_dir
 from tests.support.commands import refused, spkv
 
 HANDSETS = ("--through", "electret", "--through", "carbon")

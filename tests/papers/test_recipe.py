@@ -7,7 +7,7 @@ import pytest
 import soundfile
 
 from spkv.io.archive import Archive
-from spkv.io.data_dir import read_data_dir
+from spkv.io.datadir.reader import read_data_dir
 from spkv.io.scores import read_score_set
 from tests.support.commands import spkv
 from tests.support.speech import voices

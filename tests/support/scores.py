@@ -4,8 +4,8 @@ import numpy as np
 
 from spkv.core.items import Items
 from spkv.core.scoring.score_set import ScoreSet
-from spkv.io.archive_writer import write_archive
-from spkv.io.record import Record
+from spkv.io.archive.record import Record
+from spkv.io.archive.writer import write_archive
 from spkv.io.scores import score_arrays
 
 

@@ -4,7 +4,7 @@ from itertools import chain, zip_longest
 
 import numpy as np
 
-from spkv.io.audio import read_audio
+from spkv.io.audio.reader import read_audio
 
 
 class Voice:

@@ -7,9 +7,9 @@ from scipy.signal import resample_poly
 
 from spkv.core.features.mfcc import Mfcc
 from spkv.io.archive import Archive
-from spkv.io.audio import read_audio
-from spkv.io.data_dir import read_data_dir
-from spkv.stages.common.front_end import FrontEnd, FrontEndOptions
+from spkv.io.audio.reader import read_audio
+from spkv.io.datadir.reader import read_data_dir
+from spkv.system.front_end import FrontEnd, FrontEndOptions
 from tests.support.commands import refused, spkv
 from tests.support.vectors import exported, scores_in
 

@@ -15,10 +15,10 @@ from spkv.core.arrays import Bools, Float64, Ints
 from spkv.core.items import Items
 from spkv.core.sampling import shuffled_rows, turns
 from spkv.errors import SpkvError
-from spkv.io.data_dir import read_data_dir
-from spkv.io.data_writer import data_dir_lists, write_folder
-from spkv.io.lists import read_mapping
-from spkv.stages.common.data_summary import describe
+from spkv.io.datadir.reader import read_data_dir
+from spkv.io.datadir.writer import data_dir_lists, write_folder
+from spkv.io.lists.by_id import read_mapping
+from spkv.stages.data.summary import describe
 
 FEWEST_SPEAKERS = 8
 FEWEST_OF_A_GENDER = 4  # in the background; fewer cannot be a cohort of their own

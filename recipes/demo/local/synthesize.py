@@ -14,7 +14,7 @@ from scipy.fft import irfft, rfft
 from scipy.io import wavfile
 
 from spkv.core.arrays import Float32, Float64
-from spkv.io.text import write_lines
+from spkv.io.files.text import write_lines
 from spkv.parallel.process import tune_process
 from spkv.parallel.runner import local_runner
 

@@ -18,10 +18,10 @@ import numpy as np
 import soundfile
 
 from spkv.errors import SpkvError
-from spkv.io.atomic import atomic_path
-from spkv.io.audio import read_audio
-from spkv.io.record import digest_of
-from spkv.io.text import write_lines
+from spkv.io.archive.record import digest_of
+from spkv.io.audio.reader import read_audio
+from spkv.io.files.atomic import atomic_path
+from spkv.io.files.text import write_lines
 from spkv.parallel.runner import local_runner
 
 SEGMENT_SECONDS = 30

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from spkv.errors import SpkvError
-from spkv.io.corpus_folder import AUDIO_SUFFIXES, walk
+from spkv.io.datadir.corpus_folder import AUDIO_SUFFIXES, walk
 from spkv.io.nist.layouts import Layout
 
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from spkv.io.data_dir import data_dir_of
-from spkv.io.data_writer import data_dir_lists
+from spkv.io.audio.sources import AudioSource, Utterance, channel_name
+from spkv.io.datadir.reader import data_dir_of
+from spkv.io.datadir.writer import data_dir_lists
 from spkv.io.nist.facts import Facts, Labels, Side
 from spkv.io.nist.layouts import RELEASES
-from spkv.io.sources import AudioSource, Utterance, channel_name
 
 ENGLISH = ("eng", "use", "english", "e")
 Files = dict[str, Iterable[str]]

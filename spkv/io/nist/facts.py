@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from spkv.errors import SpkvError
-from spkv.io.data_lists import GENDERS
-from spkv.io.ids import excerpt
+from spkv.io.datadir.lists import GENDERS
+from spkv.io.lists.ids import excerpt
+from spkv.io.lists.trials import ANSWERS
 from spkv.io.nist.records import Record
-from spkv.io.trial_lists import ANSWERS
 
 Labels = dict[str, str]
 Side = tuple[str, str]  # the segment, and its channel: "a", "b", or "" for a file that has only one

@@ -6,10 +6,10 @@ from itertools import islice
 from pathlib import Path
 
 from spkv.errors import SpkvError
-from spkv.io.headers import column_name
-from spkv.io.ids import excerpt
+from spkv.io.lists.headers import column_name
+from spkv.io.lists.ids import excerpt
+from spkv.io.lists.table import TableReader
 from spkv.io.nist.layouts import FILE_STEM, Layout
-from spkv.io.table import TableReader
 
 Record = dict[str, str]
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from spkv.core.arrays import Floats, Text
 from spkv.core.trials import Trials
 from spkv.errors import SpkvError, UsageError
-from spkv.io.atomic import StrPath
-from spkv.io.text import write_lines
+from spkv.io.files.atomic import StrPath
+from spkv.io.files.text import write_lines
 
 _TEST_ID = re.compile(r"(?:sre\d\d_)?(.+?)(?:\.sph)?[_:-]([ab])", re.IGNORECASE)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from spkv.core.arrays import Float64
 from spkv.errors import SpkvError, did_you_mean
-from spkv.io.data_lists import GENDERS
+from spkv.io.datadir.lists import GENDERS
 from spkv.stages.packed.branch_replay import BranchReplay
 
 # The label by which each normalisation picks its cohort.

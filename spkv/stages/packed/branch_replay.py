@@ -12,14 +12,14 @@ from spkv.core.scoring.normalization import normalize
 from spkv.core.scoring.pairs import score_block
 from spkv.core.scoring.score_set import ScoreSet
 from spkv.io.background import read_ubm
-from spkv.stages.common.lineage import Node
-from spkv.stages.common.source import Enrolled, Source
+from spkv.stages.engine.lineage import Node
 from spkv.stages.kl_mc import divergences
 from spkv.stages.normalize import checked_kl2
 from spkv.stages.packed.replay import Replay, Side
 from spkv.stages.packed.replay_steps import SCORERS
 from spkv.stages.packed.system_plan import Branch
 from spkv.stages.scorers.scorer import Scorer
+from spkv.system.source import Enrolled, Source
 
 FIRST = np.zeros(1, np.int32)
 

@@ -9,13 +9,13 @@ import numpy as np
 from spkv.core.arrays import Float32
 from spkv.errors import SpkvError
 from spkv.io.archive import Archive
-from spkv.io.packed import EmbeddedArchive
-from spkv.io.record import digest_of
-from spkv.stages.common.front_end import FrontEnd
-from spkv.stages.common.lineage import Node
-from spkv.stages.common.source import Source
+from spkv.io.archive.packed import EmbeddedArchive
+from spkv.io.archive.record import digest_of
+from spkv.stages.engine.lineage import Node
 from spkv.stages.packed.replay_steps import STEPS
 from spkv.stages.packed.system_plan import split_inputs
+from spkv.system.front_end import FrontEnd
+from spkv.system.source import Source
 
 # Options that say which items a stage ran on, and not what it did with each.
 SELECTING = ("where", "channel", "skip_bad", "speed", "per_utterance")

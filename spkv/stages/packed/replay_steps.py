@@ -12,9 +12,7 @@ from spkv.core.gmm.statistics import collect_stats
 from spkv.io.archive import Archive
 from spkv.io.background import read_ubm
 from spkv.stages import score_llr, score_ls, score_ss, train_svm
-from spkv.stages.common.enrolment import Enrolment
-from spkv.stages.common.lineage import Node
-from spkv.stages.common.source import Source
+from spkv.stages.engine.lineage import Node
 from spkv.stages.extract_ivectors import IvectorExtractor
 from spkv.stages.score_cosine import CosineScorer
 from spkv.stages.score_kernel import KernelScorer
@@ -22,6 +20,8 @@ from spkv.stages.score_plda import PldaScorer
 from spkv.stages.score_svm import SvmScorer
 from spkv.stages.scorers.kernel_space import KernelSpace
 from spkv.stages.scorers.scorer import Scorer
+from spkv.system.enrolment import Enrolment
+from spkv.system.source import Source
 
 # A step turns one side of a trial, which is one or more sessions, into its next form.
 Step = Callable[[Source], Source]

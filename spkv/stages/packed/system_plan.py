@@ -6,7 +6,7 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from spkv.errors import SpkvError
-from spkv.stages.common.lineage import Node
+from spkv.stages.engine.lineage import Node
 from spkv.stages.packed.replay_steps import SCORERS, STEPS
 
 

@@ -14,10 +14,10 @@ from spkv.core.evaluation.calibration import Calibration
 from spkv.core.evaluation.costs import PRESETS, OperatingPoint
 from spkv.errors import SpkvError
 from spkv.io.archive import Archive
-from spkv.io.atomic import StrPath
-from spkv.io.audio import read_audio
+from spkv.io.audio.reader import read_audio
 from spkv.io.calibration import read_calibration
-from spkv.stages.common.lineage import lineage_of
+from spkv.io.files.atomic import StrPath
+from spkv.stages.engine.lineage import lineage_of
 from spkv.stages.packed.branch_choice import checked_labels, choose_branch
 from spkv.stages.packed.branch_replay import BranchReplay
 from spkv.stages.packed.replay import Replay, Side

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from spkv.core.evaluation.costs import PRESETS, Costs
 from spkv.errors import UsageError
-from spkv.stages.common.options import BaseOptions, option
+from spkv.options import BaseOptions, option
 
 
 @dataclass(frozen=True, kw_only=True)

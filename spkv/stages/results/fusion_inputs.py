@@ -9,8 +9,8 @@ from spkv.core.items import Items
 from spkv.core.scoring.score_set import ScoreSet
 from spkv.core.trials import Column, Trials
 from spkv.errors import SpkvError
-from spkv.io.record import digest_of
-from spkv.stages.common.lineage import command_line
+from spkv.io.archive.record import digest_of
+from spkv.stages.engine.lineage import command_line
 from spkv.stages.results.score_files import System
 
 BACKGROUND_STAGES = ("train-ubm", "train-jfa", "train-ivector", "train-plda")

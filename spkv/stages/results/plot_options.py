@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from spkv.errors import UsageError
-from spkv.stages.common.options import BaseOptions, flag_of, option
+from spkv.options import BaseOptions, flag_of, option
 
 PLOT_FILE = "PLOT"
 

@@ -15,9 +15,9 @@ from spkv.core.items import Items
 from spkv.core.trials import Key, Trials
 from spkv.errors import SpkvError
 from spkv.io.archive import Archive, is_hdf5
-from spkv.io.atomic import StrPath
+from spkv.io.files.atomic import StrPath
+from spkv.io.lists.trials import read_key, read_text_scores
 from spkv.io.scores import read_score_set
-from spkv.io.trial_lists import read_key, read_text_scores
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ import numpy as np
 from spkv.core.arrays import Ints, Text, group_rows
 from spkv.core.trials import Column, Key
 from spkv.errors import SpkvError, did_you_mean
-from spkv.io.lists import read_mapping
+from spkv.io.lists.by_id import read_mapping
 from spkv.stages.results.score_files import System
 
 log = logging.getLogger(__name__)

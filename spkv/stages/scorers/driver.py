@@ -12,17 +12,18 @@ from spkv.core.items import Items
 from spkv.core.trials import Column, Trials, trial_codes
 from spkv.errors import SpkvError
 from spkv.io.archive import Archive
-from spkv.io.atomic import StrPath
-from spkv.io.fingerprints import refuse_mixed_enrolment, shared_fingerprints
+from spkv.io.archive.fingerprints import refuse_mixed_enrolment, shared_fingerprints
+from spkv.io.files.atomic import StrPath
+from spkv.io.lists.trials import read_trials
 from spkv.io.scores import score_arrays
-from spkv.io.trial_lists import read_trials
-from spkv.stages.common.build import Build
-from spkv.stages.common.model_lists import refuse_unknown
-from spkv.stages.common.options import PerItemOptions, option
-from spkv.stages.common.parts import write_in_parts
-from spkv.stages.common.shared_options import where_option
-from spkv.stages.common.source import Enrolled, Source
+from spkv.options import option
+from spkv.stages.data.model_lists import refuse_unknown
+from spkv.stages.engine.build import Build
+from spkv.stages.engine.options import PerItemOptions
+from spkv.stages.engine.parts import write_in_parts
+from spkv.stages.engine.shared_options import where_option
 from spkv.stages.scorers.scorer import Scorer, Sides, plan_scoring
+from spkv.system.source import Enrolled, Source
 
 log = logging.getLogger(__name__)
 

@@ -11,9 +11,9 @@ from spkv.core.scoring.kernels import Kernel
 from spkv.core.scoring.supervectors import kl_kernel_space
 from spkv.errors import SpkvError
 from spkv.io.archive import Archive
-from spkv.stages.common.enrolment import Enrolment
-from spkv.stages.common.options import BaseOptions, option
-from spkv.stages.common.source import Source
+from spkv.options import BaseOptions, option
+from spkv.system.enrolment import Enrolment
+from spkv.system.source import Source
 
 
 @dataclass(frozen=True, kw_only=True)

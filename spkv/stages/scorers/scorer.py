@@ -10,7 +10,7 @@ from spkv.core.items import Items
 from spkv.core.scoring.pairs import score_block, score_pairs
 from spkv.core.scoring.supervectors import inner_products
 from spkv.errors import SpkvError
-from spkv.stages.common.source import Source
+from spkv.system.source import Source
 
 
 class Scorer:

@@ -8,12 +8,12 @@ import numpy as np
 
 from spkv.core.arrays import Array, Float64, Floats, Ints, lengths_of, offsets_of
 from spkv.io.archive import Archive
-from spkv.io.atomic import StrPath
-from spkv.stages.common.model_lists import sessions_of_models
-from spkv.stages.common.options import option
-from spkv.stages.common.source import Enrolled, Source
+from spkv.io.files.atomic import StrPath
+from spkv.options import option
+from spkv.stages.data.model_lists import sessions_of_models
 from spkv.stages.scorers.driver import ScoringOptions, write_scores
 from spkv.stages.scorers.scorer import Scorer
+from spkv.system.source import Enrolled, Source
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,5 @@
+"""HDF5 archives. `docs/formats.md` describes them."""
+
+from spkv.io.archive.reader import Archive, is_hdf5, is_intact
+
+__all__ = ["Archive", "is_hdf5", "is_intact"]

@@ -1,0 +1,148 @@
+"""Utterances to mono samples at one rate."""
+
+import errno
+import os
+import signal
+import stat
+import subprocess
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+
+import numpy as np
+
+from spkv.core.arrays import Float32
+from spkv.core.features.resample import resample
+from spkv.errors import ResourceError, SpkvError
+from spkv.io.audio.codecs.media import decode_with_pyav
+from spkv.io.audio.codecs.sndfile import UnknownFormatError, decode_with_sndfile
+from spkv.io.audio.codecs.sound import Sound
+from spkv.io.audio.codecs.wave import decode_wave
+from spkv.io.audio.sources import MIX, AudioSource, Utterance, channel_name, parse_source
+from spkv.io.files.atomic import StrPath
+
+# As in Kaldi, a segment that ends this little after its recording is clipped.
+OVERSHOOT_SECONDS = 0.5
+LARGEST_FILE = 1 << 33
+MACHINE_FAULTS = (errno.EIO, errno.ESTALE, errno.EMFILE, errno.ENFILE, errno.ENOMEM)
+STOPPING_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGTERM)
+
+
+def read_utterances(
+    utterances: Iterable[Utterance], rate: int, channel: str | None = None, allow_pipes: bool = False
+) -> Iterator[Float32 | SpkvError]:
+    """Each utterance's samples on the ±1 scale, or the reason why not. Adjacent ones share one decoding.
+
+    channel: the one to take from a file that has several and names none.
+    """
+    channel = channel and channel_name(channel)
+    for path, group in groupby(utterances, lambda utterance: utterance.source.path):
+        try:
+            sound = read_sound(path, allow_pipes)
+            if sound.rate < rate:
+                raise SpkvError(f"{path}: its rate of {sound.rate} Hz is below the {rate} Hz that is needed.")
+        except ResourceError:
+            raise
+        except SpkvError as error:
+            yield from [error for _ in group]
+            continue
+        for utterance in group:
+            try:
+                yield resample(cut_utterance(sound, utterance, channel), sound.rate, rate)
+            except SpkvError as error:
+                yield error
+
+
+def read_audio(path: StrPath, rate: int, channel: str | None = None) -> Float32:
+    """The samples of `path` or `path:CHANNEL`."""
+    (samples,) = read_utterances([Utterance("", parse_source(os.fspath(path)))], rate, channel)
+    if isinstance(samples, SpkvError):
+        raise samples
+    return samples
+
+
+def read_sound(path: str, allow_pipes: bool = False) -> Sound:
+    """All the channels of a file, whose contents and not its name tell its format."""
+    try:
+        data = _output_of(path, allow_pipes) if AudioSource(path).is_command else _contents_of(path)
+        sound = decode(data)
+        if not len(sound.stored):
+            raise SpkvError("is empty: it holds no samples.")
+    except SpkvError as error:
+        raise _kind(isinstance(error, ResourceError))(f"{path}: {error}") from error
+    except OSError as error:
+        raise _kind(error.errno in MACHINE_FAULTS)(f"{path}: {error.strerror}.") from error
+    return sound
+
+
+def decode(data: bytes) -> Sound:
+    if not data:
+        raise SpkvError("is empty.")
+    try:
+        if data.startswith(b"NIST_1A"):
+            from spkv.io.audio.codecs.sphere import decode_sphere
+
+            return decode_sphere(data)
+        return decode_wave(data) if data[:4] + data[8:12] == b"RIFFWAVE" else decode_with_sndfile(data)
+    except UnknownFormatError as error:
+        return decode_with_pyav(data, str(error))
+
+
+def cut_utterance(sound: Sound, utterance: Utterance, default_channel: str | None = None) -> Float32:
+    """An utterance's samples at the file's own rate."""
+    source = utterance.source
+    try:
+        frames = _frames_of(sound, utterance)
+        channel = source.channel or (default_channel if sound.channels > 1 else "1")
+        if channel is None:
+            raise SpkvError(
+                f"has {sound.channels} channels and none is chosen. "
+                "Put :A or :B after the path, or use --channel."
+            )
+        if channel == MIX:
+            return np.mean([sound.samples(frames, each) for each in range(sound.channels)], axis=0)
+        if int(channel) > sound.channels:
+            raise SpkvError(f"has no channel {channel}, only {sound.channels}.")
+        return sound.samples(frames, int(channel) - 1)
+    except SpkvError as error:
+        raise SpkvError(f"{source.path}: {error}") from error
+
+
+def _kind(machine_failed: bool) -> type[SpkvError]:
+    """When the machine fails, the recording must not go down as bad."""
+    return ResourceError if machine_failed else SpkvError
+
+
+def _frames_of(sound: Sound, utterance: Utterance) -> slice:
+    frames = range(len(sound.stored))
+    if utterance.source.crop:
+        flag, start, end = utterance.source.crop
+        scale = sound.rate if flag == "-t" else 1
+        frames = frames[round(start * scale) : None if end is None else round(end * scale)]
+    seconds = len(frames) / sound.rate
+    end = seconds if utterance.end is None else utterance.end
+    frames = frames[round(utterance.start * sound.rate) : round(end * sound.rate)]
+    if not frames or end > seconds + OVERSHOOT_SECONDS:
+        raise SpkvError(f"the segment from {utterance.start:g} to {end:g} s is outside its {seconds:g} s.")
+    return slice(frames.start, frames.stop)
+
+
+def _contents_of(path: str) -> bytes:
+    with open(path, "rb", buffering=0) as file:
+        status = os.fstat(file.fileno())
+        if stat.S_ISCHR(status.st_mode):
+            raise SpkvError("is a device, not an audio file.")
+        if status.st_size > LARGEST_FILE:
+            raise SpkvError(f"is larger than the limit of {LARGEST_FILE >> 30} GiB for one file.")
+        return file.readall()
+
+
+def _output_of(command: str, allow_pipes: bool) -> bytes:
+    if not allow_pipes:
+        raise SpkvError("is a shell command. If you trust this wav.scp, use --allow-pipes.")
+    shell = ["bash", "-o", "pipefail", "-c", command[:-1]]
+    result = subprocess.run(shell, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+    if result.returncode:
+        last_words = result.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        was_stopped = result.returncode < 0 or result.returncode - 128 in STOPPING_SIGNALS
+        raise _kind(was_stopped)(f"failed with status {result.returncode}. {last_words}".strip())
+    return result.stdout

@@ -1,0 +1,1 @@
+"""Kaldi data directories, and the folders of recordings that they are made from."""

@@ -1,0 +1,1 @@
+"""Plain files: writing them whole or not at all, text, settings, and where the recipes are."""

@@ -1,0 +1,1 @@
+"""What stages share about data directories and the lists beside them."""

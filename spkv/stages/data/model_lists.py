@@ -1,0 +1,42 @@
+"""Finding what a list of models or trials names in an archive."""
+
+import numpy as np
+
+from spkv.core.arrays import Ints, Text
+from spkv.core.items import Items
+from spkv.errors import SpkvError, listing
+from spkv.io.files.atomic import StrPath
+from spkv.io.lists.by_id import line_of, read_enrolment
+
+
+def sessions_of_models(
+    items: Items, enroll: StrPath | None, per_utterance: bool = False
+) -> tuple[Text, list[Ints]]:
+    """The models in an enrolment list, sorted, and their rows in `items`.
+
+    With no list there is a model for each speaker or, if speakers are unknown, for each utterance.
+    """
+    everything = np.arange(len(items))
+    if per_utterance or (enroll is None and "speaker" not in items.labels):
+        return items.ids, list(everything[:, None])
+    if enroll is None:
+        return items.by_speaker(everything)
+    listed = dict(sorted(read_enrolment(enroll).items()))
+    utterances = np.array([name for names in listed.values() for name in names])
+    rows = items.find(utterances)
+    refuse_unknown(utterances[rows < 0], enroll, items)
+    bounds = np.cumsum([len(names) for names in listed.values()])[:-1]
+    return np.array(list(listed)), [np.sort(group) for group in np.split(rows, bounds)]
+
+
+def refuse_unknown(unknown: Text, list_path: StrPath, items: Items) -> None:
+    """Fail if a list names ids that an archive lacks."""
+    if len(unknown):
+        line = line_of(list_path, str(unknown[0]))
+        place = f"{list_path}, line {line}" if line else list_path
+        message = f"{place}: '{unknown[0]}' is not in {items.source}"
+        raise SpkvError(
+            listing(f"{message}, and nor are", unknown[1:].tolist(), 10)
+            if len(unknown) > 1
+            else f"{message}."
+        )

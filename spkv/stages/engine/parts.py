@@ -1,0 +1,120 @@
+"""Writing an archive in parts: one for each fixed chunk, joined in order.
+
+The parts in the draft of a killed run are reused, so a stage resumes from its last finished chunk.
+"""
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from itertools import count
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from spkv.core.arrays import Array, offsets_of
+from spkv.errors import ResourceError, SpkvError, listing
+from spkv.io.archive.draft import DRAFT_ARCHIVE, Draft, new_draft
+from spkv.io.archive.record import Record
+from spkv.io.archive.shards import shard_arrays, shard_record
+from spkv.io.archive.snapshot import read_snapshot, write_snapshot
+from spkv.io.archive.writer import ArchiveWriter, write_archive
+from spkv.io.files.workspace import temporary_in
+from spkv.stages.engine.build import Build
+from spkv.stages.engine.options import PerItemOptions
+
+Chunk = TypeVar("Chunk")
+Part = Mapping[str, Array]
+log = logging.getLogger(__name__)
+
+# A part lists under this name the items that it had to leave out, each as "id: cause".
+SKIPPED = "skipped"
+
+
+def write_in_parts(
+    build: Build,
+    options: PerItemOptions,
+    kind: str,
+    fingerprints: Mapping[str, str],
+    task: Callable[[Chunk], Part],
+    chunks: Sequence[Chunk],
+    fixed: Mapping[str, Array] | None = None,
+) -> None:
+    """Write the arrays that `task` gives for each chunk, end to end, beside the `fixed` ones."""
+    record, fixed = build.record(kind, fingerprints), fixed or {}
+    if shard := build.shard:
+        chunks = chunks[shard.share(len(chunks))]
+        record, fixed = shard_record(record, shard), shard_arrays(record, shard, fixed)
+    with (
+        build.workspace() as folder,
+        options.runner(folder) as runner,
+        new_draft(folder, build.output) as (draft, earlier),
+        write_archive(build.output, record, draft.folder, DRAFT_ARCHIVE) as writer,
+    ):
+        if earlier:
+            log.info("resuming with %d of %d chunks done", earlier.count_parts(), len(chunks))
+        make = partial(_make_part, task, earlier, folder if options.cluster else None)
+        writer.put(fixed)
+        join(writer, map(_received, runner.map(make, list(enumerate(chunks)), "progress")), record, draft)
+    log.info("wrote %s", build.output)
+
+
+def _make_part(
+    task: Callable[[Chunk], Part], earlier: Draft | None, shared_folder: Path | None, work: tuple[int, Chunk]
+) -> Part | Path:
+    """A thread hands its arrays straight to the join. From a cluster's worker, only a path travels."""
+    number, chunk = work
+    part: Part | None = earlier.read(number) if earlier else None
+    # What stopped the last run, such as Ctrl-C in a decoder, may also be why it left an item out.
+    if part is None or len(part.get(SKIPPED, ())):
+        part = task(chunk)
+    if shared_folder is None:
+        return part
+    write_snapshot(path := temporary_in(shared_folder), part)
+    return path
+
+
+def _received(sent: Part | Path) -> Part:
+    if not isinstance(sent, Path):
+        return sent
+    if (part := read_snapshot(sent)) is None:
+        raise ResourceError(
+            f"{sent}: a worker wrote this part, but here it is missing or damaged. The output must "
+            "be on a filesystem that all nodes share. If it is, run the command again."
+        )
+    sent.unlink()
+    return part
+
+
+def join(writer: ArchiveWriter, parts: Iterable[Part], record: Record, draft: Draft | None = None) -> None:
+    # Text is stored at a fixed width, which is known only at the end.
+    gathered: dict[str, list[Array]] = defaultdict(list)
+    numbers = count()
+
+    def add(part: Part) -> None:
+        extents = {}
+        for name, values in part.items():
+            if values.dtype.kind == "U" or name == "frames":
+                gathered[name].append(values.copy())  # a view would keep the whole part in memory
+            else:
+                extents[name] = writer.append(name, values)
+        if draft is not None:
+            draft.note(next(numbers), part, extents)
+
+    for part in parts:
+        add(part)
+        del part  # before the next one is computed
+    arrays = {name: np.concatenate(pieces) for name, pieces in gathered.items()}
+    if skipped := arrays.get(SKIPPED, np.empty(0)).tolist():
+        _report_skipped(skipped, record, nothing_left=len(arrays["ids"]) == 0 and record.kind != "shard")
+    if record.kind == "features":
+        arrays["offsets"] = offsets_of(arrays["frames"])
+    writer.put(arrays)
+
+
+def _report_skipped(skipped: list[str], record: Record, nothing_left: bool) -> None:
+    if nothing_left or not record.options.get("skip_bad"):
+        advice = "" if nothing_left else " (--skip-bad goes on without them)"
+        raise SpkvError(listing(f"{len(skipped)} of the utterances cannot be used{advice}", skipped, 1000))
+    log.warning(listing(f"skipped {len(skipped)} of the utterances", skipped))

@@ -1,0 +1,36 @@
+"""Options that several commands have, so that each means and reads the same in all of them."""
+
+from typing import Any
+
+from spkv.core.gmm.alignment import BEAM
+from spkv.io.audio.sources import CHANNEL_PATTERN
+from spkv.options import option
+
+
+def where_option(what: str) -> Any:
+    text = f"Use only the {what} with this label. May be repeated; `a,b` accepts either value."
+    return option((), text, pattern="[^=]+=.+", metavar="LABEL=VALUE")
+
+
+def seed_option() -> Any:
+    return option(0, "Seed of the random numbers.", low=0)
+
+
+def beam_option() -> Any:
+    return option(BEAM, "A frame counts for the components within this many nats of its best.", above=0)
+
+
+def channel_option(text: str = "Channel of the stereo files that name none.") -> Any:
+    return option(None, text, pattern=CHANNEL_PATTERN, metavar="A|B|N|mix")
+
+
+def allow_pipes_option() -> Any:
+    return option(False, "Run the shell commands in wav.scp.", affects_result=False)
+
+
+def utt2spk_option() -> Any:
+    return option(None, "The speaker of each model and test, where archives and key lack it.")
+
+
+def json_option() -> Any:
+    return option(False, "Print JSON.", affects_result=False)
