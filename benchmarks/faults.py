@@ -7,6 +7,7 @@ import argparse
 import os
 import random
 import runpy
+import shlex
 import shutil
 import signal
 import subprocess
@@ -32,9 +33,11 @@ COMMANDS = [
     "score-ss --z-cohort stats.h5 jfa.h5 models.h5 stats.h5 ../data/key raw.h5",
     "normalize --method z raw.h5 scores.h5",
 ]
-SCRIPT = 'source "$1"; shift; begin faults "$@"; cd "$exp"; stage 1 all\n' + "".join(
-    f"spkv {command}\n" for command in COMMANDS
-)
+SCRIPT = f"""
+exp="" # Folder.
+source {shlex.quote(str(RECIPES / "lib.sh"))}
+begin faults "$exp"; cd "$exp"; stage 1 all
+""" + "".join(f"spkv {command}\n" for command in COMMANDS)
 LEFTOVERS = {
     "finished parts": "*.draft/*.part",
     "a checkpoint": "*.checkpoint",
@@ -58,8 +61,9 @@ def workspaces(exp: Path) -> list[str]:
 def run_recipe(exp: Path, kill_at: tuple[str, float] | None = None) -> Counter[str] | None:
     """Its seconds by two clocks, or None if it was killed. `writing` stands still between the stages."""
     exp.mkdir(exist_ok=True)
+    (script := exp / "run.sh").write_text(SCRIPT)
     recipe = subprocess.Popen(
-        ["bash", "-c", SCRIPT, "faults", RECIPES / "lib.sh", "--exp", exp, "--jobs", "2"],
+        ["bash", script, "--exp", exp, "--jobs", "2"],
         env=os.environ | {"SPKV_PYTHON": sys.executable},
         stderr=subprocess.PIPE,
         text=True,

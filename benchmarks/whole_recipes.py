@@ -31,7 +31,8 @@ def main(folder: Path, only: list[str]) -> None:
         if runs[name][0].startswith("librispeech") and decoded.exists():
             shutil.copytree(decoded, exp / "data/audio")
         first, again = (measure(*SPKV, "recipe", *runs[name], "--exp", exp, threads=2) for _ in range(2))
-        commands = sum(log.read_text().count("\n$ spkv ") for log in exp.glob("log/stage*.log"))
+        lines = [line for log in exp.glob("log/stage*.log") for line in log.read_text().splitlines()]
+        commands = sum(" spkv " in f" {line}" for line in lines if not line.startswith("#"))
         cells = f"{first.cpu:.0f} | {first.wall:.0f} | {first.memory:.0f} | {again.wall:.0f}"
         print(f"| {name} | {commands} | {cells} |", flush=True)
 

@@ -1,158 +1,177 @@
-# shellcheck shell=bash disable=SC2034
-# What every recipe shares: options, stages, logs, and the final evaluation.
+# shellcheck shell=bash
+# Options, stages and logs, for recipes and their steps. docs/recipes.md shows how to write one.
 #
-# A recipe sources this file, declares its own options with `option`, and calls `begin NAME "$@"`.
-# The comment at the top of the recipe is its --help.
+# The comment at the top of a script is its --help. Each line `some_name=DEFAULT # Help.` before the one that
+# sources this file is an option, `--some-name VALUE`; with a default of `false` it needs no value. Sourcing
+# reads the options, and leaves the other arguments in "$@". A script with the option `exp` is a recipe.
 
 set -euo pipefail
 
-recipes=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")" && pwd)
-conf=$(dirname -- "$recipes")/conf
+recipes=$(CDPATH='' cd -- "${BASH_SOURCE[0]%/*}" && pwd)
+# shellcheck disable=SC2034 # for the script that sources this file
+readonly recipes steps=$recipes/steps conf=${recipes%/*}/conf
 # The Python that has spkv: that of `spkv recipe`, else the checkout's, else the one on the PATH.
-python=${SPKV_PYTHON:-$(dirname -- "$recipes")/.venv/bin/python}
-[[ -x $python ]] || python=python3
+_python=${SPKV_PYTHON:-${recipes%/*}/.venv/bin/python}
+[[ -x $_python ]] || _python=python3
+_script=${BASH_SOURCE[1]}
 
-option_names=" "
-option_help=""
-presets=()      # TOML files of the recipe; a user's --config comes after them and wins
-user_configs=()
+_options_of_steps='
+jobs="" # Local workers. By default one for each core.
+cluster="" # TOML file of a cluster to run the parallel stages on.
+config="" # TOML settings on top of the presets. May be repeated.'
+_options_of_recipes='
+stage=0 # First stage to run.
+stop_stage=100 # Last stage to run.'
+jobs="" cluster="" stage=0 stop_stage=100
 
 die() {
   echo "Error: $1" >&2
   exit "${2:-1}"
 }
 
-# option NAME DEFAULT HELP: `--some-name VALUE` sets $some_name. With a default of `false` it takes no value.
-option() {
-  printf -v "${1//-/_}" %s "$2"
-  option_names+="$1 "
-  local default=${2#false}
-  option_help+=$(printf '\n  --%-14s %s' "$1" "$3${default:+ [default: $default]}")
+absolute() {
+  if [[ $1 == /* ]]; then printf '%s\n' "$1"; else printf '%s\n' "$PWD/$1"; fi
 }
 
-usage() {
-  sed -n '2,/^[^#]/s/^# \{0,1\}//p' "$0"
-  printf '\nOptions:%s\n' "$option_help"
+# Options
+
+_declarations() {
+  local own
+  own=$(sed -n '/^source /q;/^[a-z][a-z0-9_]*=.* # /p' "$_script")
+  printf %s "$own"
+  [[ $'\n'$own != *$'\n'exp=* ]] || printf %s "$_options_of_recipes"
+  echo "$_options_of_steps"
 }
 
-parse_options() {
-  local name variable
-  while (($#)); do
-    [[ $1 == --*=* ]] && set -- "${1%%=*}" "${1#*=}" "${@:2}"
-    [[ $1 == -h || $1 == --help ]] && usage && exit 0
-    name=${1#--} variable=${name//-/_}
-    [[ $1 == --* && $option_names == *" $name "* ]] || die "No such option: $1. See --help." 2
-    shift
-    if [[ ${!variable} == false || ${!variable} == true ]]; then
-      printf -v "$variable" true
-      continue
+_usage() {
+  local line name default
+  sed -n '1d;/^#/!q;s/^# \{0,1\}//p' "$_script"
+  printf '\nOptions:\n'
+  while read -r line; do
+    [[ -n $line ]] || continue
+    name=${line%%=*} default=${line%% # *}
+    default=${default#*=} && default=${default//\"/} && default=${default#false}
+    printf '  --%-18s %s\n' "${name//_/-}" "${line#* # }${default:+ [default: $default]}"
+  done <<<"$_declared"
+}
+
+_read_options() {
+  local name variable value
+  while (($#)) && [[ $1 == -?* ]]; do
+    [[ $1 != -h && $1 != --help ]] || { _usage && exit 0; }
+    name=${1%%=*} && variable=${name#--} && variable=${variable//-/_}
+    [[ $name == --* && $_declared == *$'\n'"$variable="* ]] || die "No such option: $name. See --help." 2
+    if [[ $_declared == *$'\n'"$variable=false "* ]]; then
+      value=true
+      [[ $1 != *=* ]] || value=${1#*=}
+      [[ $value == true || $value == false ]] || die "$name takes no value." 2
+    elif [[ $1 == *=* ]]; then
+      value=${1#*=}
+    else
+      (($# > 1)) || die "$name needs a value." 2
+      value=$2
+      shift
     fi
-    (($#)) || die "--$name needs a value." 2
-    printf -v "$variable" %s "$1"
-    [[ $name != config ]] || user_configs+=("$1")
     shift
+    if [[ $variable == config || $variable == cluster ]]; then
+      [[ -f $value ]] || die "$value: no such file."
+      value=$(absolute "$value")
+    fi
+    [[ $variable != config ]] || export SPKV_SETTINGS=${SPKV_SETTINGS:-}$value$'\n'
+    printf -v "$variable" %s "$value"
   done
+  _remaining=$#
 }
 
-# begin NAME ARGUMENTS...: read the command line and claim the experiment's folder.
-begin() {
-  local name=$1 each
-  shift
-  option exp "exp/${name//\//_}" "Folder for everything that the recipe makes."
-  option stage 0 "First stage to run."
-  option stop-stage 100 "Last stage to run."
-  option jobs "" "Local workers. By default one for each core."
-  option cluster "" "TOML file of a cluster to run the parallel stages on."
-  option config "" "TOML settings on top of the recipe's own. May be repeated."
-  parse_options "$@"
-  # shellcheck disable=SC2154 # `option` sets these
-  [[ $stage$stop_stage${jobs:-1} =~ ^[0-9]+$ ]] || die "--stage, --stop-stage and --jobs take whole numbers." 2
-  for each in ${user_configs[@]+"${user_configs[@]}"} ${cluster:+"$cluster"}; do
-    [[ -f $each ]] || die "$each: no such file."
-  done
-  "$python" -P -c 'import spkv' 2>/dev/null || die "spkv is not installed for $python. Run: make install"
-  [[ -z $jobs ]] || export SPKV_JOBS=$jobs
-  [[ -z $cluster ]] || export SPKV_CLUSTER=$cluster
-  if declare -F check_options >/dev/null; then check_options; fi
+# expect COUNT "$@": a step's check of its arguments. COUNT is a number, or such as 3+ for three or more.
+expect() {
+  local given=$(($# - 1))
+  if [[ $1 == *+ ]]; then ((given < ${1%+})) || return 0; else ((given != $1)) || return 0; fi
+  _usage >&2
+  die "${_script##*/} takes $1 arguments after its options, not $given." 2
+}
 
-  [[ $exp == /* ]] || exp=$PWD/$exp
+# Stages
+
+# begin NAME FOLDER: claim the experiment's folder for this recipe.
+begin() {
+  "$_python" -P -c 'import spkv' 2>/dev/null || die "spkv is not installed for $_python. Run: make install"
   # Scripts in one recipe's folder make different experiments, so each has its own name.
-  if [[ -f $exp/.recipe && $(<"$exp/.recipe") != "$name" ]]; then
-    die "$exp belongs to the recipe '$(<"$exp/.recipe")'. Choose another --exp."
+  if [[ -f $2/.recipe && $(<"$2/.recipe") != "$1" ]]; then
+    die "$2 belongs to the recipe '$(<"$2/.recipe")'. Choose another --exp."
   fi
-  mkdir -p "$exp/log"
-  echo "$name" >"$exp/.recipe"
-  scores=$exp/scores
+  _folder=$2
+  mkdir -p "$_folder/log"
+  echo "$1" >"$_folder/.recipe"
   # In a container with no home folder, every command would compile its kernels again.
-  [[ -w ${HOME:-} ]] || export NUMBA_CACHE_DIR=${NUMBA_CACHE_DIR:-$exp/.kernels}
+  [[ -w ${HOME:-} ]] || export NUMBA_CACHE_DIR=${NUMBA_CACHE_DIR:-$_folder/.kernels}
+}
+
+# about TITLE SENTENCE...: what a reader of the results must know. It heads the table and the report.
+about() {
+  local file=$_folder/about.txt
+  [[ -f $file && $(<"$file") == "$(printf '%s\n' "$@")" ]] || printf '%s\n' "$@" >"$file"
 }
 
 # stage N TITLE: succeeds if stage N is to run, and starts its log.
 stage() {
   ((10#$stage <= $1 && $1 <= 10#$stop_stage)) || return 1
-  export SPKV_LOG=$exp/log/stage$1.log
-  printf '\n== Stage %d: %s\n' "$1" "$2" | tee "$SPKV_LOG" >&2
+  export SPKV_LOG=$_folder/log/stage$1.log
+  printf '\n== Stage %d: %s\n' "$1" "$2" >&2
+  printf '# Stage %d: %s\ncd %q\n' "$1" "$2" "$PWD" >"$SPKV_LOG"
+}
+
+# Commands and their log, which is a shell script: every line is a whole command or a comment.
+
+# presets FILE...: the TOML files of every later command, in steps too. A user's --config comes after them.
+presets() {
+  SPKV_PRESETS=$(printf '%s\n' "$@")$'\n'
+  export SPKV_PRESETS
+}
+
+# settings_files: the presets and the user's files, one on each line.
+settings_files() {
+  printf %s "${SPKV_PRESETS:-}${SPKV_SETTINGS:-}"
+}
+
+_log() {
+  local line
+  printf -v line ' %q' "$@"
+  [[ -z ${SPKV_LOG:-} ]] || printf '%s\n' "${line# }" >>"$SPKV_LOG"
 }
 
 # spkv COMMAND ...: the command with the recipe's presets and the user's settings.
 spkv() {
-  local file settings=() status=0
-  for file in ${presets[@]+"${presets[@]}"} ${user_configs[@]+"${user_configs[@]}"}; do
-    settings+=(--config "$file")
-  done
-  [[ -z ${SPKV_LOG:-} ]] || echo "$ spkv $(printf '%q ' "$@")" >>"$SPKV_LOG"
-  "$python" -P -m spkv "$1" ${settings[@]+"${settings[@]}"} "${@:2}" || status=$?
+  local file words=("$1") status=0
+  while IFS= read -r file; do
+    [[ -z $file ]] || words+=(--config "$file")
+  done <<<"$(settings_files)"
+  words+=("${@:2}")
+  if [[ $(type -P spkv) -ef ${_python%/*}/spkv ]]; then
+    _log spkv "${words[@]}"
+  else
+    _log "$_python" -P -m spkv "${words[@]}"
+  fi
+  "$_python" -P -m spkv "${words[@]}" || status=$?
   ((status != 137)) || die "spkv $1 was killed, most likely for memory. Rerun with fewer --jobs to resume."
   ((status == 0)) || exit "$status"
 }
 
 # helper SCRIPT ...: one of a recipe's own Python scripts.
 helper() {
-  OPENBLAS_NUM_THREADS=1 "$python" "$@"
+  _log "$_python" "$@"
+  OPENBLAS_NUM_THREADS=1 "$_python" "$@"
 }
 
-# is_current OUTPUT INPUT...: whether OUTPUT is newer than the inputs, the recipe and its settings.
-is_current() {
-  local input
-  for input in "${@:2}" "$0" ${presets[@]+"${presets[@]}"} ${user_configs[@]+"${user_configs[@]}"}; do
-    [[ $1 -nt $input ]] || return 1
-  done
-}
-
-# about TITLE SENTENCE...: what a reader of the results must know. It heads the table and the report.
-about() {
-  [[ -f $exp/about.txt && $(<"$exp/about.txt") == "$(printf '%s\n' "$@")" ]] || printf '%s\n' "$@" >"$exp/about.txt"
-}
-
-# normalize_all RAW METHOD...: next to x.h5, write x_METHOD.h5 for each method.
-normalize_all() {
-  local method
-  for method in "${@:2}"; do
-    spkv normalize --method "$method" "$1" "${1%.h5}_$method.h5"
-  done
-}
-
-# pool_systems OUTPUT FOLDER...: join the folders' score archives of the same name, such as each gender's.
-pool_systems() {
-  local system folder parts
-  for system in "$2"/*.h5; do
-    parts=()
-    for folder in "${@:2}"; do parts+=("$folder/${system##*/}"); done
-    spkv pool-scores "${parts[@]}" "$1/${system##*/}"
-  done
-}
-
-# evaluate KEY [eval-det options]: the table, results.json, the DET plot and the report of $exp/scores.
-evaluate() {
-  local key=$1 systems=("$exp"/scores/*.h5)
-  shift
-  cmp -s "$key" "$exp/key" || cp "$key" "$exp/key"
-  if [[ ! -f $exp/results.json || ! -f $exp/det.png || ! -f $exp/results.txt ]] ||
-    ! is_current "$exp/report.html" "$exp/key" "$exp/about.txt" "$exp/scores" "${systems[@]}"; then
-    spkv eval-det --bootstrap 1000 --json-file "$exp/results.json" --plot "$exp/det.png" --plot "$exp/det.pdf" \
-      "$@" "$exp/key" "${systems[@]}" >"$exp/results.tmp"
-    mv "$exp/results.tmp" "$exp/results.txt"
-    spkv report "$exp" "$exp/report.html"
-  fi
-  printf '\n%s\n\n%s\n\nPlots and report: %s\n' "$(<"$exp/about.txt")" "$(<"$exp/results.txt")" "$exp/report.html"
-}
+_declared=$'\n'$(_declarations)
+[[ $_declared != *$'\n'exp=* ]] || unset SPKV_PRESETS SPKV_SETTINGS SPKV_LOG
+_read_options "$@"
+shift $(($# - _remaining))
+[[ $stage$stop_stage${jobs:-1} =~ ^[0-9]+$ ]] || die "--stage, --stop-stage and --jobs take whole numbers." 2
+[[ -z $jobs ]] || export SPKV_JOBS=$jobs
+[[ -z $cluster ]] || export SPKV_CLUSTER=$cluster
+if [[ $_declared == *$'\n'exp=* ]]; then
+  (($# == 0)) || die "No such option: $1. See --help." 2
+  [[ -n ${exp:-} ]] || die "--exp needs a value." 2
+  exp=$(absolute "$exp")
+fi

@@ -1,64 +1,91 @@
 #!/usr/bin/env bash
-# A whole experiment on your own recordings, laid out as speaker/file or speaker/session/file.
-# Some speakers are evaluated and the others train the models, whose sizes follow the amount of speech.
-# The papers' systems stand beside `best`, a fusion that should suit any corpus, and `calibrated`, which also
-# weighs the front ends that suit only some, and is packed for `spkv verify`.
+# A whole experiment on your own recordings: a folder laid out as speaker/file or speaker/session/file, or a
+# Kaldi data directory. Some speakers are evaluated and the others train the models, whose sizes follow the
+# amount of speech. The papers' systems stand beside `best`, a fusion that should suit any corpus, and
+# `calibrated`, which also weighs the front ends that suit only some, and is packed for `spkv verify`.
 
-# shellcheck disable=SC2034,SC2154 # `option` sets variables, and the shared scripts read others
+corpus="" # The folder of recordings, or a data directory. Formats and rates may be mixed.
+stereo="" # What to take from files whose channels differ: A, B or mix.
+spk2gender="" # For a folder: a list of 'speaker m|f', if it has no file spk2gender.
+speaker_depth="" # For a folder: which part of a file's path is its speaker, such as 2 for subset/speaker/file.
+no_sessions=false # For a folder: the folders inside a speaker's folder are not sessions.
+allow_pipes=false # For a data directory: run the shell commands in its wav.scp.
+skip_bad=false # Leave out recordings that are unreadable or hold no speech, instead of stopping.
+seed=0 # Seed of the split and of the trials.
+exp=exp/custom # Folder for everything that the recipe makes.
 # shellcheck source=../lib.sh
-source "$(dirname -- "${BASH_SOURCE[0]}")/../lib.sh"
-# shellcheck source=../systems/baseline.sh
-source "$recipes/systems/baseline.sh"
-# shellcheck source=../systems/best.sh
-source "$recipes/systems/best.sh"
-
-option corpus "" "The folder of recordings. Formats and rates may be mixed."
-option stereo "" "What to take from files whose channels differ: A, B or mix."
-option spk2gender "" "List of 'speaker m|f', if the corpus has no file spk2gender."
-option speaker-depth "" "Which folder of a file's path is its speaker: 2 for subset/speaker/file."
-option no-sessions false "The folders inside a speaker's folder are not sessions."
-option skip-bad false "Leave out recordings that are unreadable or hold no speech, instead of stopping."
-option seed 0 "Seed of the split and of the trials."
-
-check_options() {
-  [[ -n $corpus ]] || die "Give the folder of recordings as --corpus DIR. See --help." 2
-  [[ -d $corpus ]] || die "$corpus: no such folder."
-  [[ $seed =~ ^[0-9]+$ ]] || die "--seed takes a whole number." 2
-}
-
-begin custom "$@"
-sizes=$exp/data/sizes.toml
-
-if stage 0 "Listen to the recordings, split the speakers and size the models"; then
-  flags=(${stereo:+--stereo "$stereo"} ${spk2gender:+--spk2gender "$spk2gender"})
-  flags+=(${speaker_depth:+--speaker-depth "$speaker_depth"})
-  if $no_sessions; then flags+=(--no-sessions); fi
-  if $skip_bad; then flags+=(--skip-bad); fi
-  spkv prepare-data --require-speech ${flags[@]+"${flags[@]}"} "$corpus" "$exp/corpus"
-  helper "$recipes/custom/local/plan.py" "$exp/corpus" "$exp/data" "$seed"
-  presets=("$sizes")
-  spkv make-trials --seed "$seed" "$exp/data/eval" "$exp/trials"
-  cp "$exp/trials/enroll" "$exp/trials/key" "$exp/data"
-  about "Speaker verification on your recordings" "$(cat "$exp/data/notes" "$exp/trials/notes")"
+source "$(dirname -- "$0")/../lib.sh"
+[[ -n $corpus ]] || die "Give the folder of recordings as --corpus DIR. See --help." 2
+[[ -d $corpus ]] || die "$corpus: no such folder."
+[[ $seed =~ ^[0-9]+$ ]] || die "--seed takes a whole number." 2
+if [[ -f $corpus/wav.scp ]] && { [[ -n $spk2gender$speaker_depth ]] || $no_sessions; }; then
+  die "$corpus is a data directory, so its own lists give the speakers, genders and sessions." 2
 fi
 
-[[ -f $sizes ]] || die "$exp has no data yet. Start from --stage 0."
-presets=("$sizes")
-# Five front ends hear the same audio. A background that is larger than the training set meets only the first.
-decoded=$exp/.decoded
-if cmp -s "$exp"/data/{background,training}/wav.scp; then export SPKV_AUDIO_CACHE=$decoded; fi
-baseline_systems
+begin custom "$exp"
+corpus=$(absolute "$corpus") data=$exp/data feats=$exp/feats models=$exp/models scores=$exp/scores
 
-export SPKV_AUDIO_CACHE=$decoded
-presets=("$conf/best.toml" "$exp/data/members.toml") t_set=cohort
+if stage 0 "Listen to the recordings, split the speakers and size the models"; then
+  flags=(--require-speech)
+  if $skip_bad; then flags+=(--skip-bad); fi
+  if [[ -f $corpus/wav.scp ]]; then
+    if $allow_pipes; then flags+=(--allow-pipes); fi
+    spkv plan-experiment "${flags[@]}" ${stereo:+--channel "$stereo"} --seed "$seed" "$corpus" "$data"
+  else
+    if $no_sessions; then flags+=(--no-sessions); fi
+    spkv prepare-data "${flags[@]}" ${stereo:+--stereo "$stereo"} ${spk2gender:+--spk2gender "$spk2gender"} \
+      ${speaker_depth:+--speaker-depth "$speaker_depth"} "$corpus" "$exp/corpus"
+    spkv plan-experiment --seed "$seed" "$exp/corpus" "$data"
+  fi
+  presets "$data/sizes.toml"
+  spkv make-trials --seed "$seed" "$data/eval" "$exp/trials"
+  cp "$exp/trials/enroll" "$exp/trials/key" "$data"
+  about "Speaker verification on your recordings" "$(cat "$data/notes" "$exp/trials/notes")"
+fi
+
+[[ -f $data/sizes.toml ]] || die "$exp has no data yet. Start from --stage 0."
+presets "$data/sizes.toml"
+# Five front ends hear the same audio. A background that is larger than the training set meets only the first.
+if cmp -s "$data"/{background,training}/wav.scp; then export SPKV_AUDIO_CACHE=$exp/.decoded; fi
+
+if stage 1 "Features"; then
+  for set in background cohort eval; do
+    spkv extract-feats "$data/$set" "$feats/$set.h5"
+  done
+fi
+
+if stage 2 "Universal background model"; then
+  spkv train-ubm "$feats/background.h5" "$models/ubm.h5"
+fi
+
+if stage 3 "GMM-UBM: log-likelihood ratios, with D-, Z-, T- and ZT-norm"; then
+  "$steps/gmm_ubm.sh" "$models/ubm.h5" "$feats/cohort.h5" "$feats/cohort.h5" \
+    "$data/enroll" "$feats/eval.h5" "$feats/eval.h5" "$data/key" "$models/map" "$scores"
+fi
+
+if stage 4 "JFA: Linear and Symmetric Scoring, with ZT-norm"; then
+  stats=$models/stats
+  for set in background cohort eval; do
+    spkv acc-stats "$models/ubm.h5" "$feats/$set.h5" "$stats/$set.h5"
+  done
+  "$steps/jfa.sh" "$models/ubm.h5" "$stats/background.h5" "$stats/cohort.h5" "$stats/cohort.h5" \
+    "$data/enroll" "$stats/eval.h5" "$data/key" "$models" "$scores"
+fi
+
+export SPKV_AUDIO_CACHE=$exp/.decoded
+presets "$conf/best.toml" "$data/members.toml"
 
 if stage 5 "The best system: Linear Scoring with S-norm on several front ends"; then
-  for member in mel linear warped raw; do best_member "$member"; done
-  rm -rf "$decoded"
-  fuse_members best mel linear warped
+  for member in mel linear warped raw; do
+    "$steps/member.sh" --front-end "$conf/best/$member.toml" \
+      "$data/training" "$data/cohort" "$data/eval" "$data/enroll" "$data/key" \
+      "$feats/$member" "$models/$member" "$scores/$member.h5"
+  done
+  rm -rf "$exp/.decoded"
+  spkv fuse-scores "$scores"/{mel,linear,warped}.h5 "$scores/best.h5"
 fi
 
 if stage 6 "Weigh it against the long-term spectrum and the telephone band; pack and evaluate"; then
-  deploy "$trials" best raw ls_zt
-  evaluate "$trials"
+  "$steps/deploy.sh" "$data/key" "$exp" "$scores"/{best,raw,ls_zt}.h5
+  "$steps/evaluate.sh" "$data/key" "$exp"
 fi

@@ -6,8 +6,7 @@ Usage: counts.py DATA NAME=FEMALE,MALE...   where FEMALE and MALE are the publis
 import sys
 from pathlib import Path
 
-from spkv.io.datadir.reader import read_data_dir
-from spkv.report.tables import Table
+from spkv.scripting import Table, read_data_dir, script
 
 
 def rows_of(data: Path, name: str, published: str) -> list[list[str]]:
@@ -21,5 +20,6 @@ def rows_of(data: Path, name: str, published: str) -> list[list[str]]:
 
 if __name__ == "__main__":
     data, *sets = sys.argv[1:]
-    rows = [row for each in sets for row in rows_of(Path(data), *each.split("="))]
+    with script():
+        rows = [row for each in sets for row in rows_of(Path(data), *each.split("="))]
     print(Table(["data", "gender", "in the paper", "recordings here", "speakers here"], rows, 3).text())

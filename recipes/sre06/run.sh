@@ -3,62 +3,66 @@
 # Give each release's folder (several are separated by colons), or one --corpus that holds them all.
 # A release set to `none` is done without.
 
-# shellcheck disable=SC2034,SC2154 # `option` sets variables, and the shared scripts read others
+corpus="" # Folder that holds the releases under their LDC numbers, such as LDC2006S44.
+skip_missing=false # Go on without the files that the lists name but the discs lack.
+skip_bad=false # Go on without unreadable or silent background recordings.
+drop_overlap=false # Remove evaluation speakers from the background, instead of stopping.
+sre06="" # SRE 2006: LDC2011S09, LDC2011S10 and LDC2012S01.
+sre05="" # SRE 2005: LDC2011S01 and LDC2011S04.
+sre04="" # SRE 2004: LDC2006S44.
+swb2p2="" # Switchboard-2 Phase II: LDC99S79.
+swbcell2="" # Switchboard Cellular Part 2: LDC2004S07.
+sre02="" # SRE 2002: LDC2004S04. It adds to the cohorts, and is read only with --sre02-table.
+sre02_table="" # Table of each SRE 2002 file's speaker and gender.
+keys="" # Folder of NIST's answer keys for 2004 to 2006, if they are not with the releases.
+min_sessions=5 # Fewest recordings of a speaker who trains the JFA model.
+mic_eigenchannels=50 # Eigenchannels for microphones.
+exp=exp/sre06 # Folder for everything that the recipe makes.
 # shellcheck source=../lib.sh
-source "$(dirname -- "${BASH_SOURCE[0]}")/../lib.sh"
-# shellcheck source=../nist/lib.sh
-source "$recipes/nist/lib.sh"
-# shellcheck source=../systems/symmetric_scoring.sh
-source "$recipes/systems/symmetric_scoring.sh"
-
-option sre06 "" "SRE 2006: LDC2011S09, LDC2011S10 and LDC2012S01."
-option sre05 "" "SRE 2005: LDC2011S01 and LDC2011S04."
-option sre04 "" "SRE 2004: LDC2006S44."
-option swb2p2 "" "Switchboard-2 Phase II: LDC99S79."
-option swbcell2 "" "Switchboard Cellular Part 2: LDC2004S07."
-option sre02 "" "SRE 2002: LDC2004S04. It adds to the cohorts, and is read only with --sre02-table."
-option sre02-table "" "Table of each SRE 2002 file's speaker and gender."
-option keys "" "Folder of NIST's answer keys for 2004 to 2006, if they are not with the releases."
-option min-sessions 5 "Fewest recordings of a speaker who trains the JFA model."
-option mic-eigenchannels 50 "Eigenchannels for microphones."
-presets=("$conf/symmetric-scoring.toml")
-
-check_options() {
-  [[ $sre06 != none && $sre05 != none && $sre04 != none ]] || die "SRE 2004, 2005 and 2006 are all needed." 2
-}
-
-begin sre06 "$@"
-about "Symmetric Scoring on NIST SRE 2006" \
-  "tel is 1conv4w-1conv4w and tel_mic is 1conv4w-1convmic. data_counts.txt sets the data beside the paper's."
-releases=$exp/releases data=$exp/data
+source "$(dirname -- "$0")/../lib.sh"
+[[ $sre06 != none && $sre05 != none && $sre04 != none ]] || die "SRE 2004, 2005 and 2006 are all needed." 2
 [[ -n $sre02_table ]] || sre02=none
 
+title="Symmetric Scoring on NIST SRE 2006"
+begin sre06 "$exp"
+about "$title" \
+  "tel is 1conv4w-1conv4w and tel_mic is 1conv4w-1convmic. data_counts.txt sets the data beside the paper's."
+presets "$conf/symmetric-scoring.toml"
+releases=$exp/releases data=$exp/data feats=$exp/feats models=$exp/models scores=$exp/scores
+
 if stage 0 "Import the releases"; then
-  import_release sre06 "$sre06" "LDC2011S09 LDC2011S10 LDC2012S01" ${keys:+--corpus "$keys"} \
+  incomplete=""
+  # import RELEASE FOLDERS LDC_NUMBERS [import-nist options]. A failure is noted, so that one run names them all.
+  import() {
+    "$recipes/nist/import.sh" --corpus "$corpus" --skip-missing="$skip_missing" \
+      "$1" "$2" "$3" "$releases/$1" "${@:4}" || incomplete+=" $1"
+  }
+  import sre06 "$sre06" "LDC2011S09 LDC2011S10 LDC2012S01" ${keys:+--corpus "$keys"} \
     --condition 1conv4w-1conv4w --condition 1conv4w-1convmic
-  import_release sre05 "$sre05" "LDC2011S01 LDC2011S04" ${keys:+--corpus "$keys"}
-  import_release sre04 "$sre04" LDC2006S44 ${keys:+--corpus "$keys"}
-  import_release sre02 "$sre02" LDC2004S04 --table "$sre02_table"
-  import_release swb2p2 "$swb2p2" LDC99S79
-  import_release swbcell2 "$swbcell2" LDC2004S07
-  stop_if_incomplete
+  import sre05 "$sre05" "LDC2011S01 LDC2011S04" ${keys:+--corpus "$keys"}
+  import sre04 "$sre04" LDC2006S44 ${keys:+--corpus "$keys"}
+  import sre02 "$sre02" LDC2004S04 --table "$sre02_table"
+  import swb2p2 "$swb2p2" LDC99S79
+  import swbcell2 "$swbcell2" LDC2004S07
+  [[ -z $incomplete ]] || die "Incomplete, as listed above:$incomplete. See --help and docs/nist.md."
 fi
 
 if stage 1 "Choose the data, as in the paper's section 3"; then
-  helper "$recipes/nist/evaluation.py" "$data/eval" \
-    tel="$releases/sre06/1conv4w-1conv4w" tel_mic="$releases/sre06/1conv4w-1convmic"
-  for release in sre02 sre04 sre05 swb2p2 swbcell2; do
-    [[ ${!release} == none ]] || screen_background "$releases/$release/background" "$data/$release"
-  done
+  spkv gather-nist tel="$releases/sre06/1conv4w-1conv4w" tel_mic="$releases/sre06/1conv4w-1convmic" "$data/eval"
+  screen() {
+    "$recipes/nist/screen.sh" --drop-overlap="$drop_overlap" "$data/eval/all" "$releases/$1/background" "$data/$1"
+  }
+  screen sre04
+  screen sre05
   phone=(--where channel_type=tel --where length=full)
   spkv subset-data "${phone[@]}" "$data/sre04" "$data/sre04_phone"
   spkv subset-data "${phone[@]}" "$data/sre05" "$data/sre05_phone"
   spkv subset-data --where channel_type=mic "$data/sre05" "$data/mic"
 
   for_factors=("$data/sre04_phone" "$data/sre05_phone") for_cohorts=("${for_factors[@]}")
-  [[ $swb2p2 == none ]] || for_factors+=("$data/swb2p2")
-  [[ $swbcell2 == none ]] || for_factors+=("$data/swbcell2")
-  [[ $sre02 == none ]] || for_cohorts+=("$data/sre02")
+  if [[ $swb2p2 != none ]]; then screen swb2p2; for_factors+=("$data/swb2p2"); fi
+  if [[ $swbcell2 != none ]]; then screen swbcell2; for_factors+=("$data/swbcell2"); fi
+  if [[ $sre02 != none ]]; then screen sre02; for_cohorts+=("$data/sre02"); fi
   spkv combine-data "${for_factors[@]}" "$data/phone"
   spkv subset-data --min-per-speaker "$min_sessions" "$data/phone" "$data/jfa"
   spkv combine-data "${for_cohorts[@]}" "$data/impostors"
@@ -72,38 +76,64 @@ if stage 1 "Choose the data, as in the paper's section 3"; then
   draw "$data/sre04_phone" ubm 370 246
   draw "$data/impostors" z_cohort 500 446
   draw "$data/impostors" t_cohort 200 200 --per-speaker 1 --seed 1
-  record_data "ubm=370 recordings,246 recordings" "jfa=9766 of 738 speakers,7112 of 514 speakers" mic=, \
-    "z_cohort=500 recordings,446 recordings" "t_cohort=200 models,200 models" eval/train=, eval/tel=, eval/tel_mic=,
+  helper "$recipes/nist/counts.py" "$data" "ubm=370 recordings,246 recordings" \
+    "jfa=9766 of 738 speakers,7112 of 514 speakers" mic=, "z_cohort=500 recordings,446 recordings" \
+    "t_cohort=200 models,200 models" eval/train=, eval/tel=, eval/tel_mic=, | tee "$exp/data_counts.txt"
+  for set in z_cohort t_cohort; do cp "$data/$set/utt2spk" "$exp/$set.txt"; done
 fi
-
-ubm_feats=$exp/feats/ubm.h5 jfa_feats=$exp/feats/jfa.h5 mic_feats=$exp/feats/mic.h5
-z_feats=$exp/feats/z_cohort.h5 t_feats=$exp/feats/t_cohort.h5
-enroll_feats=$exp/feats/train.h5 test_feats=$exp/feats/tel.h5 mic_test_feats=$exp/feats/tel_mic.h5
-enroll=$data/eval/enroll trials=$data/eval/tel.key mic_trials=$data/eval/tel_mic.key
 
 if stage 2 "Features"; then
   for set in train tel tel_mic; do
-    spkv extract-feats "$data/eval/$set" "$exp/feats/$set.h5"
+    spkv extract-feats "$data/eval/$set" "$feats/$set.h5"
   done
-  background_features ubm z_cohort t_cohort mic jfa
+  if $skip_bad; then lenient=--skip-bad; else lenient=""; fi
+  for set in ubm z_cohort t_cohort mic jfa; do
+    spkv extract-feats ${lenient:+"$lenient"} "$data/$set" "$feats/$set.h5"
+  done
 fi
 
 if stage 3 "A UBM and a JFA model for each gender"; then
-  train_backgrounds
+  for gender in f m; do
+    dir=$models/$gender where=gender=$gender
+    spkv train-ubm --where "$where" "$feats/ubm.h5" "$dir/ubm.h5"
+    for set in jfa z_cohort t_cohort; do
+      spkv acc-stats --where "$where" "$dir/ubm.h5" "$feats/$set.h5" "$dir/stats/$set.h5"
+    done
+    for set in train tel tel_mic; do # the lists name enrolments and tests of both genders
+      spkv acc-stats "$dir/ubm.h5" "$feats/$set.h5" "$dir/stats/$set.h5"
+    done
+    spkv train-jfa --where "$where" "$dir/ubm.h5" "$dir/stats/jfa.h5" "$dir/jfa.h5"
+    spkv train-jfa --where "$where" --extend --eigenchannels "$mic_eigenchannels" \
+      "$dir/jfa.h5" "$feats/mic.h5" "$dir/stacked.h5"
+  done
 fi
 
 if stage 4 "Linear Scoring, Symmetric Scoring and the KL-kernel SVM"; then
-  compare_scoring
+  for gender in f m; do
+    dir=$models/$gender stats=$models/$gender/stats
+    "$steps/compare_scoring.sh" --where "gender=$gender" "$dir/ubm.h5" "$dir/jfa.h5" \
+      "$stats/z_cohort.h5" "$stats/t_cohort.h5" "$data/eval/enroll" "$stats/train.h5" \
+      "$stats/tel.h5" "$data/eval/tel.key" "$dir/jfa" "$dir/tel"
+    "$steps/compare_scoring.sh" --where "gender=$gender" "$dir/ubm.h5" "$dir/stacked.h5" \
+      "$stats/z_cohort.h5" "$stats/t_cohort.h5" "$data/eval/enroll" "$stats/train.h5" \
+      "$stats/tel_mic.h5" "$data/eval/tel_mic.key" "$dir/stacked" "$dir/tel_mic"
+  done
+  "$steps/pool.sh" "$models"/{f,m}/{tel,tel_mic} "$scores"
 fi
 
 if stage 5 "Kernels on the speaker factors"; then
-  compare_kernels
+  for gender in f m; do
+    dir=$models/$gender
+    "$steps/compare_kernels.sh" --where "gender=$gender" "$dir/jfa.h5" "$dir/jfa" "$data/eval/tel.key" "$dir/kernels"
+  done
+  "$steps/pool.sh" "$models"/{f,m}/kernels "$scores/kernels"
 fi
 
 if stage 6 "Tables and figures"; then
-  symmetric_scoring_tables "$data/eval/key" "$exp/paper/symmetric_scoring"
+  helper "$recipes/tables/symmetric_scoring.py" "$title" "$data/eval/key" "$exp/paper/symmetric_scoring" "$scores"
   if [[ -f $data/eval/key_english ]]; then
-    symmetric_scoring_tables "$data/eval/key_english" "$exp/paper/symmetric_scoring_english"
+    helper "$recipes/tables/symmetric_scoring.py" "$title" "$data/eval/key_english" \
+      "$exp/paper/symmetric_scoring_english" "$scores"
   fi
-  evaluate "$data/eval/key" --by gender
+  "$steps/evaluate.sh" "$data/eval/key" "$exp" --by gender
 fi

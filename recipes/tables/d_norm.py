@@ -1,6 +1,6 @@
-"""Figures 1 to 4 of the D-norm paper for one cell, and the normalisations compared in every cell.
+"""Figures 1 to 4 of the D-norm paper for the first cell, and the normalisations compared in every cell.
 
-Usage: d_norm.py CORPUS_NAME KEY OUTPUT_DIR SCORES_DIR MODELS_DIR SHOWN_CELL CELL...
+Usage: d_norm.py CORPUS_NAME KEY OUTPUT_DIR SCORES_DIR MODELS_DIR CELL...
 """
 
 from pathlib import Path
@@ -9,10 +9,9 @@ import numpy as np
 from layout import Paper, error_table, main
 
 from spkv.core.evaluation.metrics import Detection
-from spkv.errors import SpkvError
 from spkv.io.archive import Archive
+from spkv.scripting import read_key, read_scores
 from spkv.stages import analyze_kl
-from spkv.stages.results.score_files import read_systems, read_usable_key
 
 NORMS = {"llr": "No norm"} | {
     f"llr_{name}": f"{name.upper()}-norm" for name in ("d", "z", "t", "zt", "dt", "hz", "ht")
@@ -25,9 +24,8 @@ def spelled(cell: str) -> str:
     return f"{ {'f': 'Female', 'm': 'Male'}.get(gender, gender) } {handset}"
 
 
-def write(paper: Paper, key_path: Path, scores: str, models: str, shown: str, *cells: str) -> None:
-    if shown not in cells:
-        raise SpkvError(f"The figures' cell '{shown}' is not among {', '.join(cells)}.")
+def write(paper: Paper, key_path: Path, scores: str, models: str, *cells: str) -> None:
+    shown = cells[0]
     distances = {cell: Path(models, cell, "models_kl.h5") for cell in cells}
     options = analyze_kl.Options(
         scatter=paper.figure_files("figure1"),
@@ -40,24 +38,26 @@ def write(paper: Paper, key_path: Path, scores: str, models: str, shown: str, *c
         "correlations", f"KL distances and mean scores: {spelled(shown)}", analyze_kl.table(relations)
     )
 
-    key = read_usable_key(key_path)
+    key = read_key(key_path)
     members = {
         cell: np.isin(key.trials.model.values, Archive(path).items.ids)[key.trials.model.codes]
         for cell, path in distances.items()
     }
     covered = np.any(list(members.values()), axis=0)
     members["pooled"] = covered
-    paths = [path for name in NORMS if (path := Path(scores, f"{name}.h5")).exists()]
+    systems = {
+        title: read_scores(path, key, covered)
+        for name, title in NORMS.items()
+        if (path := Path(scores, f"{name}.h5")).exists()
+    }
     rows = {
-        NORMS[system.name]: [
-            Detection.of(system.scores[chosen[covered]], key.is_target[chosen]) for chosen in members.values()
-        ]
-        for system in read_systems(paths, key.trials.take(covered), key_path, False)
+        title: [Detection.of(values[chosen[covered]], key.is_target[chosen]) for chosen in members.values()]
+        for title, values in systems.items()
     }
     paper.table(
         "normalizations", "Normalisations, by the model's world", error_table("", list(members), rows)
     )
-    curves = {name: rows[name][cells.index(shown)] for name in IN_FIGURE_4 if name in rows}
+    curves = {name: rows[name][0] for name in IN_FIGURE_4 if name in rows}
     paper.det_figure("figure4", spelled(shown), curves)
 
 

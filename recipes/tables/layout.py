@@ -6,13 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from spkv.core.evaluation.costs import PRESETS
 from spkv.core.evaluation.metrics import Detection
-from spkv.errors import SpkvError
-from spkv.io.files.atomic import atomic_path
-from spkv.io.files.text import write_lines
-from spkv.report.plots import plot
-from spkv.report.tables import Table
+from spkv.scripting import PRESETS, Table, draw_det, script, write_lines
 
 COSTS = PRESETS["sre06"]
 NOTE = "EER in per cent, on the ROC convex hull. DCF is the minimum at (10, 1, 0.01), not normalised."
@@ -34,10 +29,7 @@ class Paper:
         print(f"\n{title}\n{table.text()}")
 
     def det_figure(self, name: str, caption: str, curves: Mapping[str, Detection]) -> None:
-        contents = plot("det", {"all": curves}, COSTS, FORMATS, title=self.titled(caption))
-        for path, content in zip(self.figure_files(name), contents, strict=True):
-            with atomic_path(path) as temporary:
-                temporary.write_bytes(content)
+        draw_det(self.figure_files(name), curves, self.titled(caption))
 
     def titled(self, caption: str) -> str:
         return f"{caption} ({self.corpus})"
@@ -68,7 +60,5 @@ def main(write: Callable[..., None], usage: str | None) -> None:
     if len(sys.argv) < 5:
         sys.exit(usage)
     corpus, key, folder, *rest = sys.argv[1:]
-    try:
+    with script():
         write(Paper(corpus, Path(folder)), Path(key), *rest)
-    except SpkvError as error:
-        sys.exit(f"Error: {error}")

@@ -12,7 +12,7 @@ from layout import Paper, error_table, main
 
 from spkv.core.evaluation.metrics import Detection
 from spkv.errors import SpkvError
-from spkv.stages.results.score_files import read_systems, read_usable_key
+from spkv.scripting import read_key, read_scores
 
 METHODS = {"LS": "ls", "KL kernel SVM": "svm", "SS": "ss"}
 KERNELS = {"Linear": "linear", "Cosine": "cosine", "Gaussian": "gaussian", "Poly": "polynomial"}
@@ -21,7 +21,7 @@ Results = Callable[[str], Detection]
 
 
 def results_by_condition(key_path: Path, scores: Path) -> dict[str, Results]:
-    key = read_usable_key(key_path)
+    key = read_key(key_path)
     column = key.columns.get("condition")
     conditions = column.values[column.codes] if column else np.full(len(key.trials), "tel")
 
@@ -31,8 +31,7 @@ def results_by_condition(key_path: Path, scores: Path) -> dict[str, Results]:
             raise SpkvError(f"{key_path}: the condition '{condition}' needs target and non-target trials.")
 
         def detection(system: str) -> Detection:
-            (scored,) = read_systems([scores / f"{system}.h5"], key.trials.take(chosen), key_path, False)
-            return Detection.of(scored.scores, key.is_target[chosen])
+            return Detection.of(read_scores(scores / f"{system}.h5", key, chosen), key.is_target[chosen])
 
         return detection
 

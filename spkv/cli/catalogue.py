@@ -7,10 +7,12 @@ GROUPS = {
     "Data": {
         "prepare-data": "Turn a folder of recordings into a data directory.",
         "import-nist": "Turn NIST SRE and Switchboard releases into data directories and keys.",
+        "gather-nist": "Gather imported NIST conditions into one evaluation.",
         "validate-data": "List every problem in a data directory.",
         "subset-data": "Copy part of a data directory.",
         "combine-data": "Join data directories.",
         "simulate-channel": "Pass recordings through simulated lines, handsets and rooms.",
+        "plan-experiment": "Split a data directory by speaker, and size the models to it.",
         "make-trials": "Make an enrolment list and a key from a data directory.",
         "extract-feats": "Compute MFCC features.",
         "cut-feats": "Cut features into short sessions.",

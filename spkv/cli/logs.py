@@ -5,12 +5,19 @@ import os
 import sys
 
 
+class _Comments(logging.Formatter):
+    """A recipe's log is a shell script of its commands, so what they say must be comments."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        return "\n".join(f"# {line}" for line in super().format(record).splitlines())
+
+
 def start_logging(command: str) -> None:
     handlers: list[logging.Handler] = [logging.StreamHandler(sys.stderr)]
+    handlers[0].setFormatter(logging.Formatter(f"{command}: %(message)s"))
     if path := os.getenv("SPKV_LOG"):
         handlers.append(logging.FileHandler(path, encoding="utf-8"))
-    for handler in handlers:
-        handler.setFormatter(logging.Formatter(f"{command}: %(message)s"))
+        handlers[1].setFormatter(_Comments(f"{command}: %(message)s"))
     logger = logging.getLogger("spkv")
     logger.handlers, logger.propagate = handlers, False
     logger.setLevel(logging.INFO)

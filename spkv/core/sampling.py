@@ -12,7 +12,7 @@ def shuffled_rows(ids: Text, seed: int) -> Ints:
     return np.argsort(np.array(digests, str), kind="stable")
 
 
-def turns(groups: Text) -> Ints:
+def turns(groups: Text | Ints) -> Ints:
     """For each row, how many earlier rows belong to its group."""
     turn = np.zeros(len(groups), np.int64)
     for rows in group_rows(groups)[1]:

@@ -36,6 +36,7 @@ def design_trials(
     origins: what a model's enrolment and its tests must not share, such as the session; "" matches nothing.
     """
     genders, sessions = items.label_or_blank("gender"), items.label_or_blank("session")
+    recordings = items.label_or_blank("recording")
     candidates = {
         gender: np.flatnonzero(cross_gender | (gender == "") | (genders == "") | (genders == gender))
         for gender in np.unique(genders)
@@ -44,7 +45,7 @@ def design_trials(
     random = np.random.default_rng(seed)
     models: list[Model] = []
     for speaker, rows in zip(*items.by_speaker(shuffled_rows(items.ids, seed)), strict=True):
-        enrolments = _enrolments(rows, sessions, enrolment_size)
+        enrolments = _enrolments(rows, sessions, recordings, enrolment_size)
         for number, enrolment in enumerate(enrolments[:models_per_speaker], 1):
             alike = (of[name] for origin, of in rows_by_origin for name in set(origin[enrolment]) if name)
             related = np.concatenate([enrolment, *alike])
@@ -57,9 +58,12 @@ def design_trials(
     return models
 
 
-def _enrolments(rows: Ints, sessions: Text, size: int) -> list[Ints]:
+def _enrolments(rows: Ints, sessions: Text, recordings: Text, size: int) -> list[Ints]:
     """One from each session. Files of unknown session enrol only a speaker who has no others."""
     names, groups = group_rows(sessions[rows])
+    if names.tolist() == [""] and len(set(recordings[rows].tolist())) < len(rows):
+        # Segments from every recording would leave none to test on.
+        names, groups = group_rows(recordings[rows])
     if known := [group for name, group in zip(names, groups, strict=True) if name]:
         return [rows[group[:size]] for group in sorted(known, key=lambda group: group[0])]
     size = max(1, min(size, len(rows) // 2))

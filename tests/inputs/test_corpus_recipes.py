@@ -111,3 +111,30 @@ def test_custom_on_twenty_speakers_with_three_second_files(shared_data, tmp_path
     )
     assert (len(evaluated), len(background), evaluated & background) == (10, 10, set())
     assert "needs 8" in stopped("custom", tmp_path / "few", "--corpus", tmp_path, "--speaker-depth", "1")
+
+
+def test_custom_on_a_kaldi_directory_with_segments_and_pipes(shared_data, tmp_path):
+    (data := tmp_path / "my data").mkdir()
+    lists = {"wav.scp": [], "segments": [], "utt2spk": []}
+    for speaker in voices(shared_data, "test-clean", 5):
+        for call in (f"{speaker.name}-a", f"{speaker.name}-b"):
+            soundfile.write(data / f"{call}.wav", speaker.say(9), 8000)
+            lists["wav.scp"].append(f"{call} cat '{data / call}.wav' |")
+            lists["segments"] += [f"{call}-{part} {call} {3 * part} {3 * part + 3}" for part in range(3)]
+            lists["utt2spk"] += [f"{call}-{part} {speaker.name}" for part in range(3)]
+    lists["segments"].append(f"again {call} 0 3")
+    lists["utt2spk"].append(f"again {speaker.name}")
+    for name, lines in lists.items():
+        (data / name).write_text("\n".join(lines) + "\n")
+    exp, options = tmp_path / "exp", ("--corpus", data, "--allow-pipes")
+    assert "--allow-pipes" in stopped("custom", exp, "--corpus", data)
+    assert "the same audio as" in stopped("custom", exp, *options)
+    assert "its own lists" in stopped("custom", exp, *options, "--no-sessions")
+    _, eer = recipe("custom", exp, *options, "--skip-bad")
+    assert eer["best", "all"] < 0.3, eer
+    assert len((exp / "data/enroll").read_text().splitlines()) == 10  # a model from each call
+    assert "the same audio" in (exp / "data/ignored").read_text()
+    evaluated, background = (
+        set(read_mapping(exp / "data" / name / "utt2spk").values()) for name in ("eval", "background")
+    )
+    assert (len(evaluated), len(background), evaluated & background) == (5, 5, set())

@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from spkv.io.archive import Archive
 from tests.support.commands import ROOT, SPKV, in_subprocess, refused, spkv
 
 SYSTEMS = {"llr", "llr_d", "llr_z", "llr_t", "llr_zt", "ls", "ls_zt", "ss", "ss_zt"}
@@ -30,6 +31,17 @@ def test_the_demo_runs_from_anywhere_and_only_once(tmp_path):
     before = modification_times(exp)
     assert in_subprocess("recipe", "demo", "--exp", exp, "--jobs", 1).stdout == output
     assert modification_times(exp) == before
+
+    # The presets set the sizes, so a line without them would make another model.
+    ubm = Archive(exp / "models/ubm.h5").digest
+    (exp / "models/ubm.h5").unlink()
+    (line,) = (line for line in (exp / "log/stage2.log").read_text().splitlines() if " train-ubm " in line)
+    subprocess.run(["bash", "-c", line], check=True, cwd="/")
+    assert Archive(exp / "models/ubm.h5").digest == ubm
+    whole_log = subprocess.run(
+        ["bash", "-e", exp / "log/stage4.log"], check=True, capture_output=True, text=True
+    )
+    assert whole_log.stderr.count("is up to date") == len(whole_log.stderr.splitlines()) == 10
 
 
 @pytest.mark.parametrize(

@@ -4,19 +4,18 @@ Speakers differ in vocal tract and pitch; sessions differ in channel and noise.
 """
 
 import argparse
-import os
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.fft import irfft, rfft
 from scipy.io import wavfile
 
-from spkv.core.arrays import Float32, Float64
-from spkv.io.files.text import write_lines
-from spkv.parallel.process import tune_process
-from spkv.parallel.runner import local_runner
+from spkv.scripting import in_parallel, script, write_lines
+
+Float32, Float64 = NDArray[np.float32], NDArray[np.float64]
 
 RATE = 8000
 PHONE = 1024  # samples; neighbouring phones overlap by half
@@ -97,9 +96,8 @@ def write_set(folder: Path, speakers: int, sessions: int, seconds: float) -> dic
     """Write a data directory, and return each speaker's utterances. A speaker's id ends in the gender."""
     (folder / "wav").mkdir(parents=True, exist_ok=True)
     ids = [f"{folder.name}{number:02}{'fm'[number % 2]}" for number in range(speakers)]
-    with local_runner(int(os.getenv("SPKV_JOBS") or 0)) as runner:
-        recorded = runner.map(partial(write_speaker, folder / "wav", sessions, seconds), ids, folder.name)
-        utterances = dict(zip(ids, recorded, strict=True))
+    recorded = in_parallel(partial(write_speaker, folder / "wav", sessions, seconds), ids, folder.name)
+    utterances = dict(zip(ids, recorded, strict=True))
     pairs = [(name, speaker) for speaker, names in utterances.items() for name in names]
     write_lines(folder / "wav.scp", (f"{name} wav/{name}.wav" for name, _ in pairs))
     write_lines(folder / "utt2spk", (f"{name} {speaker}" for name, speaker in pairs))
@@ -125,9 +123,9 @@ def synthesize(data: Path, speakers: int = 40, seconds: float = 12) -> None:
 
 
 if __name__ == "__main__":
-    tune_process()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     folder = parser.parse_args().data
     if not (folder / "key").exists():  # it is written last
-        synthesize(folder)
+        with script():
+            synthesize(folder)

@@ -6,7 +6,6 @@ which meets every test of its gender from another chapter: segments in `core`, u
 """
 
 import argparse
-import os
 import sys
 from collections import Counter
 from collections.abc import Iterator
@@ -18,11 +17,7 @@ import numpy as np
 import soundfile
 
 from spkv.errors import SpkvError
-from spkv.io.archive.record import digest_of
-from spkv.io.audio.reader import read_audio
-from spkv.io.files.atomic import atomic_path
-from spkv.io.files.text import write_lines
-from spkv.parallel.runner import local_runner
+from spkv.scripting import atomic_path, digest_of, in_parallel, read_audio, script, write_lines
 
 SEGMENT_SECONDS = 30
 AUDIO = (".flac", ".opus", ".wav")
@@ -130,8 +125,7 @@ def prepare(corpus: Path, data: Path, audio: Path, rate: int, dev: bool) -> None
     evaluated = evaluation_speakers(chapters, dev)
     if all(chapter.speaker in evaluated for chapter in chapters):
         raise SpkvError(f"{corpus} has no background speakers. Add dev-clean and train-clean-100.")
-    with local_runner(int(os.getenv("SPKV_JOBS") or 0)) as runner:
-        by_chapter = list(runner.map(partial(join_audio, audio, rate), chapters, "decoding"))
+    by_chapter = in_parallel(partial(join_audio, audio, rate), chapters, "decoding")
 
     def cuts(for_evaluation: bool) -> tuple[list[Cut], list[Cut]]:
         chosen = [each for each in by_chapter if (each[0].chapter.speaker in evaluated) == for_evaluation]
@@ -162,7 +156,5 @@ if __name__ == "__main__":
     parser.add_argument("corpus", type=Path)
     parser.add_argument("data", type=Path)
     given = parser.parse_args()
-    try:
+    with script():
         prepare(given.corpus, given.data, given.data / "audio", given.rate, given.dev)
-    except SpkvError as error:
-        sys.exit(f"Error: {error}")

@@ -1,28 +1,54 @@
-"""Gather imported conditions into one evaluation: only the trials that have an answer, and their audio.
+"""Gather conditions from `import-nist` into one evaluation: the trials that have an answer, and their audio.
 
-OUTPUT gets `enroll`, `key`, `key_english` and `NAME.key`, and the data directories `train`, `NAME` and `all`.
+Each of the CONDITIONS is NAME=FOLDER. OUTPUT gets `enroll`, `key`, `key_english` and `NAME.key`, and the data
+directories `train`, `NAME` and `all`.
+
+Example:
+  spkv gather-nist tel=sre06/1conv4w-1conv4w tel_mic=sre06/1conv4w-1convmic data/eval
 """
 
-import argparse
-import sys
+import re
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from spkv.core.arrays import Ints
 from spkv.core.trials import Key
-from spkv.errors import SpkvError
+from spkv.errors import SpkvError, UsageError
+from spkv.io.audio.sources import Utterance
 from spkv.io.datadir.reader import DataDir, data_dir_of, read_data_dir
 from spkv.io.datadir.writer import data_dir_lists, write_folder
+from spkv.io.files.atomic import StrPath
 from spkv.io.lists.by_id import read_enrolment
 from spkv.io.lists.trials import read_key
+from spkv.options import BaseOptions, option
 
 COLUMNS = ("gender", "model_speaker", "test_speaker")
 HEADER = " ".join(["model test label condition", *COLUMNS])
 
 
-def rows_in_cells(key: Key, cells: Sequence[str], path: Path) -> Ints:
+@dataclass(frozen=True, kw_only=True)
+class Options(BaseOptions):
+    cells: str = option("", "Keep the models of these genders and handsets, such as 'f_electret m_electret'.")
+
+
+def run(conditions: Sequence[StrPath], output: StrPath, options: Options = Options()) -> None:
+    folders: dict[str, Path] = {}
+    for condition in map(str, conditions):
+        name, _, folder = condition.partition("=")
+        if (
+            not folder
+            or not re.fullmatch(r"\w+", name)
+            or name in (*folders, "train", "all", "key", "enroll")
+        ):
+            raise UsageError(f"'{condition}' must be NAME=FOLDER, with a plain name of its own.")
+        folders[name] = Path(folder)
+    _gather(folders, options.cells.split(), Path(output))
+
+
+def _rows_in_cells(key: Key, cells: Sequence[str], path: Path) -> Ints:
     """The trials whose model has one of these genders and handsets, such as f_electret."""
     if not cells:
         return np.arange(len(key.trials))
@@ -37,7 +63,7 @@ def rows_in_cells(key: Key, cells: Sequence[str], path: Path) -> Ints:
     return np.flatnonzero(np.isin(cell, cells))
 
 
-def key_lines(key: Key, rows: Ints, condition: str) -> list[str]:
+def _key_lines(key: Key, rows: Ints, condition: str) -> list[str]:
     return [
         f"{key.trials.name(row)} {'target' if key.is_target[row] else 'nontarget'} {condition} "
         + " ".join(key.columns[name][row] for name in COLUMNS)
@@ -45,8 +71,8 @@ def key_lines(key: Key, rows: Ints, condition: str) -> list[str]:
     ]
 
 
-def joined(parts: Iterable[DataDir], wanted: Collection[str]) -> dict[str, list[str]]:
-    utterances, labels = {}, dict[str, dict[str, str]]()
+def _joined(parts: Iterable[DataDir], wanted: Collection[str]) -> dict[str, list[str]]:
+    utterances, labels = dict[str, Utterance](), dict[str, dict[str, str]]()
     for part in parts:
         utterances |= {each.id: each for each in part.utterances if each.id in wanted}
         for name, values in part.items.labels.items():
@@ -54,7 +80,7 @@ def joined(parts: Iterable[DataDir], wanted: Collection[str]) -> dict[str, list[
     return data_dir_lists(data_dir_of(list(utterances.values()), labels, "the evaluation"))
 
 
-def gather(conditions: dict[str, Path], cells: Sequence[str], output: Path) -> None:
+def _gather(conditions: dict[str, Path], cells: Sequence[str], output: Path) -> None:
     files: dict[str, list[str]] = {"key": [HEADER]}
     enrolment: dict[str, list[str]] = {}
     tests: dict[str, set[str]] = {}
@@ -64,12 +90,12 @@ def gather(conditions: dict[str, Path], cells: Sequence[str], output: Path) -> N
                 f"{folder} has no key: the lists give neither answers nor the speakers of both sides."
             )
         key = read_key(folder / "key")
-        rows = rows_in_cells(key, cells, folder / "key")
-        files[f"{name}.key"] = [HEADER, *key_lines(key, rows, name)]
+        rows = _rows_in_cells(key, cells, folder / "key")
+        files[f"{name}.key"] = [HEADER, *_key_lines(key, rows, name)]
         files["key"] += files[f"{name}.key"][1:]
         if (folder / "key_english").exists():
             english = read_key(folder / "key_english")
-            lines = key_lines(english, np.arange(len(english.trials)), name)
+            lines = _key_lines(english, np.arange(len(english.trials)), name)
             files.setdefault("key_english", [HEADER]).extend(lines)
         listed = read_enrolment(folder / "enroll")
         enrolment |= {model: listed[model] for model in {key.trials.model[row] for row in rows.tolist()}}
@@ -78,18 +104,5 @@ def gather(conditions: dict[str, Path], cells: Sequence[str], output: Path) -> N
     train = {name for names in enrolment.values() for name in names}
     parts = [read_data_dir(folder / part) for folder in conditions.values() for part in ("train", "test")]
     for name, wanted in {"train": train, **tests, "all": train.union(*tests.values())}.items():
-        files |= {f"{name}/{file}": lines for file, lines in joined(parts, wanted).items()}
-    write_folder(output, files)
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cells", default="", help="such as 'f_electret m_electret'")
-    parser.add_argument("output", type=Path)
-    parser.add_argument("conditions", nargs="+", metavar="NAME=FOLDER")
-    arguments = parser.parse_args()
-    pairs = (each.split("=", 1) for each in arguments.conditions)
-    try:
-        gather({name: Path(folder) for name, folder in pairs}, arguments.cells.split(), arguments.output)
-    except SpkvError as error:
-        sys.exit(f"Error: {error}")
+        files |= {f"{name}/{file}": lines for file, lines in _joined(parts, wanted).items()}
+    write_folder(output, files, conditions.values())

@@ -1,13 +1,6 @@
-"""Split a corpus by speaker, and size the models to its background part.
-
-Usage: plan.py CORPUS_DATA_DIR OUTPUT SEED
-OUTPUT gets the data directories `background`, `training`, `cohort` and `eval`, the settings `sizes.toml`
-and `members.toml`, and `notes`.
-"""
+"""Rules of thumb for any corpus: whom to evaluate, what to train on, and the models' sizes."""
 
 import math
-import sys
-from pathlib import Path
 
 import numpy as np
 
@@ -15,13 +8,8 @@ from spkv.core.arrays import Bools, Float64, Ints
 from spkv.core.items import Items
 from spkv.core.sampling import shuffled_rows, turns
 from spkv.errors import SpkvError
-from spkv.io.datadir.reader import read_data_dir
-from spkv.io.datadir.writer import data_dir_lists, write_folder
-from spkv.io.lists.by_id import read_mapping
-from spkv.stages.data.summary import describe
 
 FEWEST_SPEAKERS = 8
-FEWEST_OF_A_GENDER = 4  # in the background; fewer cannot be a cohort of their own
 TRUSTED_EVALUATION = 40  # speakers
 COHORT_SPEAKERS, COHORT_UTTERANCES = 200, 400
 ENROLMENT_SECONDS = 30
@@ -31,21 +19,22 @@ TRAINING_HOURS, TRAINING_SECONDS_A_SPEAKER = 30, 1800
 SECONDS_A_CUT = 5
 
 
-def sittings(items: Items) -> tuple[Ints, Ints]:
-    """Each utterance's speaker, and each speaker's number of sessions. A file of unknown session is one."""
-    session = items.label_or_blank("session")
-    _, first = np.unique(np.where(session == "", items.ids, session), return_index=True)
+def session_counts(items: Items) -> tuple[Ints, Ints]:
+    """Each utterance's speaker, and each speaker's number of sessions. A recording of no session is one."""
+    named = items.label_or_blank("session")
+    _, session = np.unique(np.where(named == "", items.label("recording"), named), return_inverse=True)
     _, speaker = np.unique(items.label("speaker"), return_inverse=True)
+    _, first = np.unique(speaker * len(items) + session, return_index=True)  # people may share a recording
     return speaker, np.bincount(speaker[first])
 
 
 def evaluated(items: Items, seed: int) -> Bools:
     """The utterances of the speakers to evaluate, who need two sessions each."""
-    speaker, sessions = sittings(items)
+    speaker, sessions = session_counts(items)
     if len(sessions) < FEWEST_SPEAKERS:
         raise SpkvError(
             f"The corpus has {len(sessions)} speakers, and an experiment needs {FEWEST_SPEAKERS}. "
-            "If your speakers' folders lie deeper, use --speaker-depth."
+            "If your speakers' folders lie deeper, give `prepare-data` or the recipe --speaker-depth."
         )
     first = np.unique(speaker, return_index=True)[1]
     order = shuffled_rows(items.label("speaker")[first], seed)
@@ -53,7 +42,8 @@ def evaluated(items: Items, seed: int) -> Bools:
     if len(order) < 2:
         raise SpkvError(
             "Fewer than two speakers have two sessions or files, so there is nothing to verify. "
-            "To pair files of one session, which is optimistic, use --no-sessions."
+            "To pair files of one session, which is optimistic, give `prepare-data` or the recipe "
+            "--no-sessions, or leave out a data directory's utt2session."
         )
     # The background keeps half of the speakers with several sessions: they alone show how sessions differ.
     share = max(min(len(order) // 2, TRUSTED_EVALUATION), len(order) // 5, min(len(order), 4))
@@ -73,7 +63,7 @@ def cohort_rows(items: Items, seed: int) -> Ints:
 
 def training_rows(items: Items, seconds: Float64, seed: int) -> Ints:
     """The part of the background that trains the best system. Speakers of several sessions come first."""
-    speaker, sessions = sittings(items)
+    speaker, sessions = session_counts(items)
     rows = shuffled_rows(items.ids, seed)
     rows = rows[turns(speaker[rows]) * seconds.mean() < max(TRAINING_SECONDS_A_SPEAKER, 4 * seconds.mean())]
     place = shuffled_rows(np.unique(items.label("speaker")), seed).argsort()
@@ -82,7 +72,7 @@ def training_rows(items: Items, seconds: Float64, seed: int) -> Ints:
 
 
 def member_sizes(training: Items, seconds: Float64) -> list[str]:
-    repeats = int(np.maximum(seconds // SECONDS_A_CUT, 1).sum()) - len(sittings(training)[1])
+    repeats = int(np.maximum(seconds // SECONDS_A_CUT, 1).sum()) - len(session_counts(training)[1])
     return [
         "# For the members of the best system, whose eigenchannels are trained on short cuts.",
         "[train-ubm]",
@@ -99,7 +89,7 @@ def components_for(seconds: Float64) -> int:
 
 def sizes(background: Items, seconds: Float64, test_seconds: Float64) -> list[str]:
     """Rules of thumb, as TOML."""
-    _, sessions = sittings(background)
+    _, sessions = session_counts(background)
     repeats, well_known = len(background) - len(sessions), np.count_nonzero(sessions > 1)
     has_voices = well_known >= SPEAKERS_FOR_EIGENVOICES
     return [
@@ -112,40 +102,3 @@ def sizes(background: Items, seconds: Float64, test_seconds: Float64) -> list[st
         "[make-trials]",
         f"enroll-utterances = {math.ceil(ENROLMENT_SECONDS / np.median(test_seconds))}",
     ]
-
-
-def plan(corpus: Path, output: Path, seed: int) -> None:
-    data = read_data_dir(corpus)
-    durations = read_mapping(corpus / "utt2dur")
-    seconds = np.array([float(durations[name]) for name in data.items.ids.tolist()])
-    is_evaluated = evaluated(data.items, seed)
-    sets = {
-        "eval": data.take(np.flatnonzero(is_evaluated)),
-        "background": data.take(np.flatnonzero(~is_evaluated)),
-    }
-    background = sets["background"].items
-    sets["cohort"] = sets["background"].take(cohort_rows(background, seed))
-    training = training_rows(background, seconds[~is_evaluated], seed)
-    sets["training"] = sets["background"].take(training)
-    notes = [f"Evaluation: {describe(sets['eval'])}. Background: {describe(sets['background'])}."]
-    if (count := len(np.unique(sets["eval"].items.label("speaker")))) < TRUSTED_EVALUATION:
-        notes.append(f"With {count} speakers evaluated, the figures are rough: read their intervals.")
-    files = {"sizes.toml": sizes(background, seconds[~is_evaluated], seconds[is_evaluated]), "notes": notes}
-    files["members.toml"] = member_sizes(sets["training"].items, seconds[~is_evaluated][training])
-    for name, part in sets.items():
-        files |= {f"{name}/{file}": lines for file, lines in data_dir_lists(part).items()}
-    cohort_genders = [line.split()[1] for line in files.get("cohort/spk2gender", [])]
-    if any(
-        cohort_genders.count(each) < FEWEST_OF_A_GENDER for each in set(data.items.labels.get("gender", []))
-    ):
-        del files["cohort/spk2gender"]
-        notes.append("One gender has few background speakers, so both genders share one cohort.")
-    write_folder(output, files)
-    print(*notes, sep="\n", file=sys.stderr)
-
-
-if __name__ == "__main__":
-    try:
-        plan(Path(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3]))
-    except SpkvError as error:
-        sys.exit(f"Error: {error}")

@@ -1,0 +1,37 @@
+#!/usr/bin/env bash
+# Evaluate every archive in EXP/scores, and print the table under the text of EXP/about.txt.
+#
+# Usage: evaluate.sh KEY EXP [eval-det options]
+# EXP gets results.txt, results.json, det.png, det.pdf and report.html.
+
+# shellcheck source=../lib.sh
+source "$(dirname -- "$0")/../lib.sh"
+expect 2+ "$@"
+key=$1 dir=$2
+systems=("$dir"/scores/*.h5)
+
+touch -a "$dir/about.txt"
+cmp -s "$key" "$dir/key" || cp "$key" "$dir/key"
+request=$(
+  printf '%s\n' "${@:3}" "${systems[@]}"
+  settings_files | while IFS= read -r file; do [[ -z $file ]] || cat "$file"; done
+)
+
+is_current() {
+  local file
+  [[ -f $dir/.evaluated && $(<"$dir/.evaluated") == "$request" ]] || return 1
+  for file in results.txt results.json det.png det.pdf report.html; do [[ -f $dir/$file ]] || return 1; done
+  for file in "$0" "$dir/key" "$dir/about.txt" "$dir/scores" "${systems[@]}"; do
+    [[ $dir/.evaluated -nt $file ]] || return 1
+  done
+}
+
+if ! is_current; then
+  rm -f "$dir/.evaluated"
+  spkv eval-det --bootstrap 1000 --json-file "$dir/results.json" --plot "$dir/det.png" --plot "$dir/det.pdf" \
+    "${@:3}" "$dir/key" "${systems[@]}" >"$dir/results.tmp"
+  mv "$dir/results.tmp" "$dir/results.txt"
+  spkv report "$dir" "$dir/report.html"
+  printf '%s\n' "$request" >"$dir/.evaluated"
+fi
+printf '\n%s\n\n%s\n\nPlots and report: %s\n' "$(<"$dir/about.txt")" "$(<"$dir/results.txt")" "$dir/report.html"
