@@ -55,7 +55,7 @@ def spoil(data):
     samples, rate = soundfile.read(data / "a.wav")
     (data / "empty.wav").touch()
     soundfile.write(data / "silent.wav", np.zeros(8000), rate)
-    soundfile.write(data / "stereo.wav", np.column_stack([samples, samples]), rate)
+    soundfile.write(data / "stereo.wav", np.column_stack([samples, samples[::-1]]), rate)
     (data / "truncated.wav").write_bytes((data / "a.wav").read_bytes()[:30001])
     names = ["missing", "empty", "silent", "stereo", "truncated"]
     (data / "wav.scp").write_text("".join(f"{name} {name}.wav\n" for name in ["a", *names]))

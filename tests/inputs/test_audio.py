@@ -1,6 +1,5 @@
 import re
 import struct
-import sys
 
 import av
 import numpy as np
@@ -80,16 +79,13 @@ def phone_recording(path, codec, rate, **options):
         ("memo.webm", "libopus", 48000, {}),
     ],
 )
-def test_phone_recordings(tmp_path, monkeypatch, name, codec, rate, options):
+def test_phone_recordings(tmp_path, name, codec, rate, options):
     phone_recording(path := tmp_path / name, codec, rate, **options)
     samples = read_audio(path, 8000)
     assert (len(samples), pitch(samples)) == pytest.approx((32000, 440), rel=0.02)
     (cut := tmp_path / "cut").write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
     with pytest.raises(SpkvError, match="truncated"):
         read_audio(cut, 8000)
-    monkeypatch.setitem(sys.modules, "av", None)
-    with pytest.raises(SpkvError, match=re.escape("pip install 'spkv[media]'")):
-        read_audio(path, 8000)
 
 
 def test_an_mp3_of_variable_rate_with_no_length_tag_is_read_in_full(tmp_path):

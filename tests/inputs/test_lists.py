@@ -56,6 +56,8 @@ def forms(rows, header):
         "tab header": saved([[name.title() for name in header], *rows], "\t"),
         "title": "sep=;\nOur list, first try;;\n\n" + saved([header, *rows], ";"),
         "reordered columns": saved([row[::-1] for row in [header, *rows]], ","),
+        "unicode text": saved([header, *rows], "\t", "\r\n").encode("utf-16"),
+        "windows-1252": saved([header, *rows], ";", "\r\n").encode("cp1252"),
         "reversed": saved(rows[::-1]),
         "decomposed accent": clean.replace("ë", "e\u0308"),
     }
@@ -152,7 +154,7 @@ def test_decimal_commas(file):
         ("trials", "model test\n", "the list is empty"),
         ("trials", "a,b c\n", "line 1: 'b c' holds white space"),
         ("trials", f"a b\nc {'d' * 2000}\n", "line 2: .* longer than"),
-        ("trials", "a b\n".encode("utf-16"), "UTF-8"),
+        ("trials", b"PK\3\4\0\0\x81\x90 a workbook", "not a text file"),
         ("trials", gzip.compress(b"a b\n" * 99, mtime=0)[:-9], "truncated"),
         ("text_scores", "a b 1.5\nc d NaN\n", "line 2: the score 'NaN'"),
         ("text_scores", "a b inf\nc d 1\n", "line 1: the score 'inf'"),
@@ -176,6 +178,14 @@ def test_a_fault_is_named_with_its_line(file, reader, contents, message):
 def test_names_in_a_spreadsheet_may_hold_spaces(file):
     assert lists.read_mapping(file("u1,Ann Lee\n", "utt2spk")) == {"u1": "Ann_Lee"}
     assert lists.read_mapping(file("name;sex\nAnn Lee;f\n", "spk2gender")) == {"Ann_Lee": "f"}
+
+
+@given(st.lists(st.text("aZéëñßœØИλ李", min_size=1), min_size=1, unique=True))
+def test_no_encoding_is_mistaken_for_another(tmp_path_factory, names):
+    path = tmp_path_factory.getbasetemp() / "encoded"
+    for encoding in "utf-8", "utf-8-sig", "utf-16", "cp1252":
+        path.write_bytes(contents := saved([(name, "x") for name in names]).encode(encoding, "replace"))
+        assert "".join(block for _, block in text.text_blocks(path)) == contents.decode(encoding)
 
 
 def test_enrolment(file):

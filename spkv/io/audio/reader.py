@@ -2,9 +2,7 @@
 
 import errno
 import os
-import signal
 import stat
-import subprocess
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
@@ -14,17 +12,18 @@ from spkv.core.arrays import Float32
 from spkv.core.features.resample import resample
 from spkv.errors import ResourceError, SpkvError
 from spkv.io.audio.codecs.media import decode_with_pyav
-from spkv.io.audio.codecs.sndfile import UnknownFormatError, decode_with_sndfile
-from spkv.io.audio.codecs.sound import Sound
+from spkv.io.audio.codecs.sndfile import RAW_CODINGS, UnknownFormatError, decode_raw, decode_with_sndfile
+from spkv.io.audio.codecs.sound import Sound, check_claims, end_to_end
+from spkv.io.audio.codecs.streams import has_known_start, streams_of
 from spkv.io.audio.codecs.wave import decode_wave
-from spkv.io.audio.sources import MIX, AudioSource, Utterance, channel_name, parse_source
+from spkv.io.audio.commands import output_of
+from spkv.io.audio.sources import MIX, RAW_SUFFIXES, AudioSource, Utterance, channel_name, parse_source
 from spkv.io.files.atomic import StrPath
 
 # As in Kaldi, a segment that ends this little after its recording is clipped.
 OVERSHOOT_SECONDS = 0.5
 LARGEST_FILE = 1 << 33
 MACHINE_FAULTS = (errno.EIO, errno.ESTALE, errno.EMFILE, errno.ENFILE, errno.ENOMEM)
-STOPPING_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGTERM)
 
 
 def read_utterances(
@@ -62,9 +61,10 @@ def read_audio(path: StrPath, rate: int, channel: str | None = None) -> Float32:
 
 def read_sound(path: str, allow_pipes: bool = False) -> Sound:
     """All the channels of a file, whose contents and not its name tell its format."""
+    source = AudioSource(path)
     try:
-        data = _output_of(path, allow_pipes) if AudioSource(path).is_command else _contents_of(path)
-        sound = decode(data)
+        data = _output_of(path, allow_pipes) if source.is_command else _contents_of(source.file)
+        sound = _decode_source(source, data)
         if not len(sound.stored):
             raise SpkvError("is empty: it holds no samples.")
     except SpkvError as error:
@@ -75,16 +75,37 @@ def read_sound(path: str, allow_pipes: bool = False) -> Sound:
 
 
 def decode(data: bytes) -> Sound:
-    if not data:
-        raise SpkvError("is empty.")
+    sounds, samples = [], 0
+    for stream in streams_of(data):
+        sounds.append(sound := _decode_stream(stream))
+        check_claims(samples := samples + sound.stored.size, 1, sound.rate)
+    return end_to_end(sounds)
+
+
+def _decode_stream(data: bytes) -> Sound:
     try:
         if data.startswith(b"NIST_1A"):
             from spkv.io.audio.codecs.sphere import decode_sphere
 
             return decode_sphere(data)
         return decode_wave(data) if data[:4] + data[8:12] == b"RIFFWAVE" else decode_with_sndfile(data)
-    except UnknownFormatError as error:
-        return decode_with_pyav(data, str(error))
+    except UnknownFormatError:
+        return decode_with_pyav(data)
+
+
+def _decode_source(source: AudioSource, data: bytes) -> Sound:
+    if not data:
+        raise SpkvError("is empty.")
+    if has_known_start(data):
+        return decode(data)
+    if source.coding:
+        return decode_raw(data, *source.coding)
+    if source.path.lower().endswith(RAW_SUFFIXES):  # telephone silence can pass for the start of an MP3
+        raise SpkvError(
+            f"has no header. State its coding after the path, as in {os.path.basename(source.path)}:ulaw or "
+            f":s16le@16000. The codings are {', '.join(RAW_CODINGS)}; the rate is 8000 Hz unless given."
+        )
+    return decode(data)
 
 
 def cut_utterance(sound: Sound, utterance: Utterance, default_channel: str | None = None) -> Float32:
@@ -92,12 +113,13 @@ def cut_utterance(sound: Sound, utterance: Utterance, default_channel: str | Non
     source = utterance.source
     try:
         frames = _frames_of(sound, utterance)
-        channel = source.channel or (default_channel if sound.channels > 1 else "1")
-        if channel is None:
+        channel = source.channel or (default_channel if sound.channels > 1 else None)
+        if channel is None and not sound.is_mono:
             raise SpkvError(
-                f"has {sound.channels} channels and none is chosen. "
+                f"has {sound.channels} {sound.parts} and none is chosen. "
                 "Put :A or :B after the path, or use --channel."
             )
+        channel = channel or "1"
         if channel == MIX:
             return np.mean([sound.samples(frames, each) for each in range(sound.channels)], axis=0)
         if int(channel) > sound.channels:
@@ -139,10 +161,4 @@ def _contents_of(path: str) -> bytes:
 def _output_of(command: str, allow_pipes: bool) -> bytes:
     if not allow_pipes:
         raise SpkvError("is a shell command. If you trust this wav.scp, use --allow-pipes.")
-    shell = ["bash", "-o", "pipefail", "-c", command[:-1]]
-    result = subprocess.run(shell, stdin=subprocess.DEVNULL, capture_output=True, check=False)
-    if result.returncode:
-        last_words = result.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        was_stopped = result.returncode < 0 or result.returncode - 128 in STOPPING_SIGNALS
-        raise _kind(was_stopped)(f"failed with status {result.returncode}. {last_words}".strip())
-    return result.stdout
+    return output_of(command[:-1])

@@ -7,16 +7,21 @@ import shlex
 from typing import NamedTuple
 
 from spkv.errors import SpkvError
+from spkv.io.audio.codecs.sndfile import RAW_CODINGS
 
 MIX = "mix"
 CHANNEL_PATTERN = r"(?i:[a-h]|[1-9]\d?|left|right|mix)"
 _WITH_CHANNEL = re.compile(f"(.+):({CHANNEL_PATTERN})")
+# A file with no header states its coding, and its rate unless that is 8 kHz: call.raw:s16le@16000.
+CODING_PATTERN = rf"({'|'.join(RAW_CODINGS)})(?:@(\d{{1,7}}))?"
+RAW_SUFFIXES = (".al", ".alaw", ".gsm", ".pcm", ".raw", ".sln", ".sln16", ".ul", ".ulaw")
+_WITH_CODING = re.compile(f"(.+):{CODING_PATTERN}")
 _SHELL_SYNTAX = re.compile(r"[|&;<>$`*?(]")
 _RANGE = re.compile(r"[\d.:-]{1,40}")
 
 
 class AudioSource(NamedTuple):
-    """A file, or a shell command that writes one (`path` then ends in |).
+    """A file, or a shell command that writes one (`path` then ends in |). A file's coding ends `path` too.
 
     channel: "1", "2"... or "mix". crop: the range of sph2pipe's -t (seconds) or -s (samples).
     """
@@ -28,6 +33,17 @@ class AudioSource(NamedTuple):
     @property
     def is_command(self) -> bool:
         return self.path.endswith("|")
+
+    @property
+    def file(self) -> str:
+        """The path without a coding."""
+        return match[1] if ":" in self.path and (match := _WITH_CODING.fullmatch(self.path)) else self.path
+
+    @property
+    def coding(self) -> tuple[str, int] | None:
+        """The stated coding and rate of a file with no header."""
+        match = _WITH_CODING.fullmatch(self.path)
+        return (match[2], int(match[3] or 8000)) if match else None
 
     def entry(self) -> str:
         """The text for wav.scp that `parse_source` reads back."""
@@ -57,7 +73,7 @@ def channel_name(text: str) -> str:
 
 
 def parse_source(text: str) -> AudioSource:
-    """`path`, `path:CHANNEL` or `command |`."""
+    """`path`, `path:CHANNEL`, `path:CODING` or `command |`."""
     if text.endswith("|"):
         return _sph2pipe_source(text[:-1]) or AudioSource(text)
     if ":" in text and (match := _WITH_CHANNEL.fullmatch(text)) and not os.path.exists(text):

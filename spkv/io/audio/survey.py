@@ -30,11 +30,11 @@ def survey_file(
     path = utterances[0].source.path
     try:
         sound = read_sound(path, allow_pipes)
+        twins = sound.is_mono
     except ResourceError:
         raise
     except SpkvError as error:
         return [str(error)] * len(utterances)
-    twins = sound.channels > 1 and bool((sound.stored[:, 1:] == sound.stored[:, :1]).all())
     results: list[Heard | str] = []
     for utterance in utterances:
         try:

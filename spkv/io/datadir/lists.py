@@ -80,7 +80,7 @@ def read_wav_scp(folder: Path, problems: Problems) -> dict[str, AudioSource]:
         source = parse_source(cells[0])
         if not source.is_command and not source.path.startswith("/"):
             try:
-                source = source._replace(path=_locate(source.path, *bases))
+                source = source._replace(path=_locate(source.file, *bases) + source.path[len(source.file) :])
             except SpkvError as error:
                 problems.errors.append(str(table.error(line, str(error))))
         sources[name] = source

@@ -35,7 +35,7 @@ class DataDir:
 
     def files(self) -> list[StrPath]:
         """The lists and the audio."""
-        return [*self.lists, *(path for path in self._stamps if not AudioSource(path).is_command)]
+        return [*self.lists, *(each.file for each in map(AudioSource, self._stamps) if not each.is_command)]
 
     def signature(self) -> list[Any]:
         """What is read for each utterance, with the size and modification time of its file."""
@@ -70,7 +70,7 @@ def _stamps_of(path: str) -> list[tuple[int, int]]:
         if AudioSource(path).is_command:
             files = [word for word in shlex.split(path[:-1]) if os.path.isfile(word)]
             return [(status.st_size, status.st_mtime_ns) for status in map(os.stat, files)]
-        status = os.stat(path)
+        status = os.stat(AudioSource(path).file)
     except (OSError, ValueError):  # reported when the audio is read
         return []
     return [(status.st_size, status.st_mtime_ns)]

@@ -22,8 +22,8 @@ def composed(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
-def excerpt(cells: Sequence[str]) -> str:
+def excerpt(cells: Sequence[str], longest: int = 80) -> str:
     """Cells for a message: short, and with no control characters to upset a terminal."""
     text = " ".join(cells)
-    text = text if len(text) <= 80 else text[:77] + "..."
+    text = text if len(text) <= longest else text[: longest - 3] + "..."
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)

@@ -1,1 +1,1 @@
-"""Audio files to samples. Each decoder refuses a file that holds less than it claims."""
+"""Audio files to samples. Each decoder reads all that a file holds, and refuses one that is cut short."""

@@ -1,58 +1,108 @@
-"""What phones record, such as m4a, AMR and WebM, through PyAV."""
+"""What phones record, such as m4a, AMR and WebM, and what libsndfile cannot finish, through FFmpeg."""
 
 import io
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
+from spkv.core.arrays import Array, Float32
 from spkv.errors import SpkvError
 from spkv.io.audio.codecs.sound import Sound, check_claims
 
 # Only containers that hold their own audio: FFmpeg's playlist formats would open other files or addresses.
-CONTAINERS = "mov,amr,matroska,aac,asf,caf,ogg,flac,mp3,wav,avi,wv"
+CONTAINERS = "mov,amr,matroska,aac,asf,caf,ogg,flac,mp3,wav,w64,aiff,avi,wv"
 MAY_FALL_SHORT_SECONDS = 0.25  # a container's duration counts the encoder's delay and padding
+AMR_PAUSE_BYTES = 7  # a frame of comfort noise, or of no data, is no longer than this
+AMR_FRAMES_A_SECOND = 50
+# MP3 and raw AAC may have tags between their frames, each of which costs the decoder a packet.
+MOST_LOST_SHARE = 0.02
+UNREADABLE = "cannot be read as audio: it is truncated, damaged or in an unknown format."
 
 
-def decode_with_pyav(data: bytes, earlier_fault: str) -> Sound:
-    """earlier_fault: why libsndfile would not read the file."""
-    try:
+class _Track:
+    """Gathers one track's samples, at the given rate."""
+
+    def __init__(self, stream: Any, rate: int | None) -> None:
         import av
-    except ImportError as error:
-        raise SpkvError(
-            f"{earlier_fault} PyAV reads more, such as m4a and AMR: pip install 'spkv[media]'."
-        ) from error
+
+        self.stream, self.rate, self.frames, self.lost = stream, rate or stream.rate, 0, 0
+        self._as_floats = av.AudioResampler(format="fltp", rate=rate)
+        self._parts: list[Float32] = []
+
+    def decode(self, packet: Any) -> None:
+        import av
+
+        try:
+            coded = packet.decode()
+        except av.FFmpegError:
+            if self.stream.codec_context.name.startswith("amr") and packet.size <= AMR_PAUSE_BYTES:
+                self._add(np.zeros((1, self.rate // AMR_FRAMES_A_SECOND), np.float32))
+            elif self.stream.container.format.name in ("mp3", "aac"):
+                self.lost += 1
+            else:
+                raise
+        else:
+            for frame in chain.from_iterable(map(self._as_floats.resample, coded)):
+                self.rate = frame.sample_rate
+                self._add(frame.to_ndarray())
+
+    def samples(self) -> Float32:
+        """(channels, frames)"""
+        if not self._parts:
+            raise SpkvError("holds no samples.")
+        if self.lost > 2 + MOST_LOST_SHARE * len(self._parts):
+            raise SpkvError(UNREADABLE)
+        if (seconds := self.frames / self.rate) < (stated := self._stated_seconds()) - MAY_FALL_SHORT_SECONDS:
+            raise SpkvError(
+                f"is truncated: its header promises {stated:.1f} s, but it holds {seconds:.1f} s."
+            )
+        return np.concatenate(self._parts, axis=1)
+
+    def _add(self, samples: Array) -> None:
+        self.frames += samples.shape[1]
+        check_claims(self.frames * len(self.stream.container.streams.audio), len(samples), self.rate)
+        self._parts.append(samples)
+
+    def _stated_seconds(self) -> float:
+        """Only some containers state a duration; for the others FFmpeg estimates it."""
+        file, stream = self.stream.container, self.stream
+        if file.format.name.split(",")[0] in ("mov", "flac") and stream.duration:
+            return float(stream.duration * stream.time_base)
+        if "matroska" not in file.format.name:
+            return 0
+        if ends := stream.metadata.get("DURATION"):  # hours:minutes:seconds
+            end = sum(float(part) * 60**place for place, part in enumerate(reversed(ends.split(":")[-3:])))
+            return end - float((stream.start_time or 0) * stream.time_base)
+        return (
+            (file.duration - (file.start_time or 0)) / 1e6 if len(file.streams) == 1 and file.duration else 0
+        )
+
+
+def decode_with_pyav(data: bytes) -> Sound:
+    """Each of several tracks, such as the sides of a call, becomes one channel."""
+    import av
+
     try:
         with av.open(
             io.BytesIO(data), "r", options={"format_whitelist": CONTAINERS}, metadata_errors="ignore"
         ) as file:
-            if not file.streams.audio:
+            if not (streams := file.streams.audio):
                 raise SpkvError("has no audio track.")
-            stream = file.streams.audio[0]
-            as_floats = av.AudioResampler(format="fltp")
-            parts, frames, rate = [], 0, 0
-            for coded in file.decode(stream):
-                for frame in as_floats.resample(coded):
-                    frames, rate = frames + frame.samples, frame.sample_rate
-                    check_claims(frames, len(frame.planes), rate)
-                    parts.append(frame.to_ndarray())
-            promised = _stated_seconds(file, stream)
+            if not all(stream.codec_context for stream in streams):
+                raise SpkvError(UNREADABLE)
+            rate = max(stream.rate for stream in streams) if len(streams) > 1 else None
+            check_claims(0, len(streams), rate or 1)
+            tracks = {stream.index: _Track(stream, rate) for stream in streams}
+            for packet in file.demux(*streams):
+                tracks[packet.stream.index].decode(packet)
+            first, *others = (track.samples() for track in tracks.values())
+            rate = tracks[streams[0].index].rate
     except (av.FFmpegError, ValueError, OSError) as error:
-        raise SpkvError(
-            "cannot be read as audio: it is truncated, damaged or in an unknown format."
-        ) from error
-    if not parts:
-        raise SpkvError("holds no samples.")
-    if frames / rate < promised - MAY_FALL_SHORT_SECONDS:
-        raise SpkvError(
-            f"is truncated: its header promises {promised:.1f} s, but it holds {frames / rate:.1f} s."
-        )
-    return Sound(np.concatenate(parts, axis=1).T, rate)
-
-
-def _stated_seconds(file: Any, stream: Any) -> float:
-    """Only MP4 and Matroska state a duration; for other containers FFmpeg estimates it."""
-    if "mov" in file.format.name and stream.duration:
-        return float(stream.duration * stream.time_base)
-    if "matroska" in file.format.name and len(file.streams) == 1 and file.duration:
-        return (file.duration - (file.start_time or 0)) / 1e6
-    return 0
+        raise SpkvError(UNREADABLE) from error
+    if not others:
+        return Sound(first.T, rate)
+    sides = np.zeros((len(tracks), max(track.frames for track in tracks.values())), np.float32)
+    for side, samples in zip(sides, [first, *others], strict=True):
+        side[: samples.shape[1]] = samples.mean(axis=0)
+    return Sound(sides.T, rate, parts="tracks")

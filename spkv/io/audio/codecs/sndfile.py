@@ -1,15 +1,27 @@
-"""Whatever libsndfile reads: FLAC, Ogg, MP3, AIFF and more."""
+"""Whatever libsndfile reads: FLAC, Ogg, MP3, AIFF, samples with no header, and more."""
 
 import io
 import re
+from collections.abc import Iterator
 
 from spkv.errors import SpkvError
 from spkv.io.audio.codecs.sound import Sound, check_claims, check_complete
+from spkv.io.audio.codecs.streams import holds_more_audio
 
 MALFORMED_FILE = 3  # SF_ERR_MALFORMED_FILE
-ID3V1_BYTES = 128
-OGG_END_OF_STREAM = 0x04
+OGG_FIRST_PAGE, OGG_LAST_PAGE = 0x02, 0x04
+OGG_HEADER_BYTES = 27
+OPEN_CAF_CHUNK = b"data" + b"\xff" * 8
 UNKNOWN_LENGTH = (1 << 63) - 1
+# The names that a user may give a file with no header: libsndfile's coding and byte order for each.
+RAW_CODINGS = {
+    "ulaw": ("ULAW", "FILE"),
+    "alaw": ("ALAW", "FILE"),
+    "gsm": ("GSM610", "FILE"),
+    "s16le": ("PCM_16", "LITTLE"),
+    "s16be": ("PCM_16", "BIG"),
+    "f32le": ("FLOAT", "LITTLE"),
+}
 # libsndfile reads a short file without complaint, but its log shows the size that it corrected.
 _CORRECTED_SIZE = re.compile(
     r"^ *(?:data|SSND|Data Size|riff|Riff size) *: (\d+) \(should be (\d+)\)", re.MULTILINE
@@ -17,7 +29,7 @@ _CORRECTED_SIZE = re.compile(
 
 
 class UnknownFormatError(SpkvError):
-    """Another decoder may know the format."""
+    """libsndfile cannot read the file, or not all of it. FFmpeg may."""
 
 
 class _Stream(io.BytesIO):
@@ -32,17 +44,22 @@ class _Stream(io.BytesIO):
 def decode_with_sndfile(data: bytes) -> Sound:
     import soundfile
 
-    if data.startswith(b"OggS") and not _has_last_ogg_page(data):
-        raise SpkvError("is truncated: its last Ogg page is missing.")
+    is_open_caf = data.startswith(b"caff") and OPEN_CAF_CHUNK in data[:8192]
+    if is_open_caf or (data.startswith(b"OggS") and not _is_one_closed_track(data)):
+        raise UnknownFormatError
     try:
         file = soundfile.SoundFile(stream := _Stream(data))
     except soundfile.LibsndfileError as error:
         if error.code == MALFORMED_FILE:
             raise SpkvError(f"is truncated or damaged: {error.error_string}") from error
-        raise UnknownFormatError(f"cannot be read as audio: {error.error_string}") from error
+        raise UnknownFormatError from error
     with file:
+        # Without a length tag, libsndfile guesses an MP3's length, and stops there.
+        is_guess = file.subtype.startswith("MPEG") and not (
+            file.format == "MP3" and re.search(b"Xing|Info", data[:64])
+        )
         if file.frames == UNKNOWN_LENGTH:
-            raise UnknownFormatError("does not state its length.")
+            raise UnknownFormatError
         check_claims(file.frames, file.channels, file.samplerate)
         for claimed, found in _CORRECTED_SIZE.findall(file.extra_info):
             check_complete(int(claimed), int(found), "bytes")
@@ -52,23 +69,40 @@ def decode_with_sndfile(data: bytes) -> Sound:
             )
         except soundfile.LibsndfileError as error:
             raise SpkvError(f"is truncated or damaged: {error.error_string}") from error
-        if file.format != "MP3" or _states_mp3_length(data):
+        if not is_guess:
             check_complete(file.frames, len(stored), "samples")
-        elif len(data) - stream.tell() > ID3V1_BYTES:  # libsndfile stops at the length that it guessed
-            raise UnknownFormatError("is an MP3 file that does not state its length.")
-        return Sound(stored, file.samplerate)
+        if not holds_more_audio(data, end := stream.tell()):
+            return Sound(stored, file.samplerate)
+        if file.format == "FLAC" or file.subtype.startswith("MPEG"):
+            raise UnknownFormatError
+        raise SpkvError(
+            f"has {len(data) - end:,} unread bytes after the {len(stored) / file.samplerate:.1f} s that its "
+            "header promises. It was not closed properly, or something is joined to it."
+        )
 
 
-def _has_last_ogg_page(data: bytes) -> bool:
-    page = data.rfind(b"OggS\0")
-    header = data[page : page + 27]
-    if page < 0 or len(header) < 27:
-        return False
-    segments = data[page + 27 : page + 27 + header[26]]
-    return bool(header[5] & OGG_END_OF_STREAM) and page + 27 + header[26] + sum(segments) <= len(data)
+def decode_raw(data: bytes, coding: str, rate: int) -> Sound:
+    import soundfile
+
+    subtype, endian = RAW_CODINGS[coding]
+    with soundfile.SoundFile(io.BytesIO(data), "r", 8000, 1, subtype, endian, "RAW") as file:
+        check_claims(file.frames, 1, rate)
+        return Sound(file.read(file.frames, "float32", always_2d=True), rate)
 
 
-def _states_mp3_length(data: bytes) -> bool:
-    """Whether the first frame, which follows any ID3 tag, is one that holds the length."""
-    tag = 10 + sum(byte << 7 * (3 - at) for at, byte in enumerate(data[6:10])) if data[:3] == b"ID3" else 0
-    return re.search(b"Xing|Info", data[tag : tag + 64]) is not None
+def _is_one_closed_track(data: bytes) -> bool:
+    flags = list(_ogg_page_flags(data))
+    return sum(bool(each & OGG_FIRST_PAGE) for each in flags) == 1 and bool(flags[-1] & OGG_LAST_PAGE)
+
+
+def _ogg_page_flags(data: bytes) -> Iterator[int]:
+    at = flags = 0
+    while data.startswith(b"OggS"[: len(data) - at], at) and at < len(data):
+        table = at + OGG_HEADER_BYTES
+        segments = sum(data[table - 1 : table])
+        if (end := table + segments + sum(data[table : table + segments])) > len(data):
+            raise SpkvError("is truncated: it ends inside an Ogg page.")
+        yield (flags := data[at + 5])
+        at = end
+    if not flags & OGG_LAST_PAGE and holds_more_audio(data, at):
+        raise SpkvError(f"is damaged: its Ogg pages break off at byte {at:,}.")

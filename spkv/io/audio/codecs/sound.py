@@ -1,6 +1,8 @@
 """What every decoder returns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -10,6 +12,9 @@ from spkv.errors import SpkvError
 HIGHEST_RATE = 768_000
 MOST_CHANNELS = 64
 MOST_SAMPLES = 1 << 31  # over all channels: six hours of 48 kHz stereo, or 74 hours of a telephone line
+# Channels are twins if their difference has at most this share of their power: a codec may part them so far.
+TWIN_DIFFERENCE = 1e-3
+FRAMES_COMPARED = 1 << 18
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,10 +27,22 @@ class Sound:
     stored: Array
     rate: int
     levels: Float32 | None = None
+    parts: str = "channels"  # or "tracks"
 
     @property
     def channels(self) -> int:
         return int(self.stored.shape[1])
+
+    @cached_property
+    def is_mono(self) -> bool:
+        """Whether there is one channel, or the same on all of them."""
+        if self.channels == 1:
+            return True
+        frames = slice(None, None, len(self.stored) // FRAMES_COMPARED + 1)
+        others = (self.samples(frames, each) for each in range(1, self.channels))
+        first = self.samples(frames, 0).astype(float)
+        allowed = TWIN_DIFFERENCE * np.square(first).sum()
+        return all(np.square(other - first).sum() <= allowed for other in others)
 
     def samples(self, frames: slice, channel: int) -> Float32:
         """One channel, on the ±1 scale."""
@@ -38,6 +55,22 @@ class Sound:
         elif not np.isfinite(samples).all():
             raise SpkvError("holds samples that are not finite numbers.")
         return samples
+
+
+def end_to_end(sounds: Sequence[Sound]) -> Sound:
+    first, *others = sounds
+    if not others:
+        return first
+    if other := next((s for s in others if (s.rate, s.channels) != (first.rate, first.channels)), None):
+        raise SpkvError(
+            f"joins unlike recordings: {first.channels} × {first.rate} Hz, then "
+            f"{other.channels} × {other.rate} Hz. Keep them as separate files."
+        )
+    channels = [
+        np.concatenate([sound.samples(slice(None), each) for sound in sounds])
+        for each in range(first.channels)
+    ]
+    return Sound(np.stack(channels).T, first.rate, parts=first.parts)
 
 
 def check_claims(frames: int, channels: int, rate: int) -> None:

@@ -7,8 +7,9 @@ import numpy as np
 
 from spkv.core.arrays import Float32
 from spkv.errors import SpkvError
-from spkv.io.audio.codecs.sndfile import decode_with_sndfile
+from spkv.io.audio.codecs.sndfile import decode_raw, decode_with_sndfile
 from spkv.io.audio.codecs.sound import Sound, check_claims, check_complete
+from spkv.io.audio.codecs.streams import holds_more_audio
 from spkv.io.audio.codecs.wave import decode_wave
 
 LARGEST_HEADER = 1 << 16
@@ -28,12 +29,15 @@ def decode_sphere(data: bytes) -> Sound:
     except (desphere.DesphereError, OverflowError) as error:
         raise SpkvError(f"is a truncated or damaged SPHERE file: {error}.") from error
     check_complete(header.expected_data_bytes, len(data) - header.header_size, "bytes of samples")
+    if holds_more_audio(data, header.header_size + header.expected_data_bytes):  # as sph2pipe does
+        frames = (len(data) - header.header_size) // max(channels * header.sample_n_bytes, 1)
+        check_claims(frames, channels, rate)
     if coding in ("ulaw", "alaw") and header.sample_n_bytes == 1:
         kind, levels = "u1", _g711_levels(coding)
     elif coding == "pcm" and header.sample_n_bytes == 2 and header.sample_byte_format in BYTE_ORDERS:
         kind, levels = BYTE_ORDERS[header.sample_byte_format], None
     elif coding == "pcm" and header.sample_n_bytes != 2:
-        return decode_with_sndfile(data[: header.header_size + header.expected_data_bytes])
+        return decode_with_sndfile(data[: header.header_size + frames * channels * header.sample_n_bytes])
     else:
         raise SpkvError(
             f"has a SPHERE coding that cannot be read: '{coding}' with {header.sample_n_bytes} bytes "
@@ -45,11 +49,4 @@ def decode_sphere(data: bytes) -> Sound:
 
 @cache
 def _g711_levels(coding: str) -> Float32:
-    import io
-
-    import soundfile
-
-    every_byte = io.BytesIO(bytes(range(256)))
-    return soundfile.read(
-        every_byte, dtype="float32", format="RAW", subtype=coding, channels=1, samplerate=8000
-    )[0]
+    return decode_raw(bytes(range(256)), coding, 8000).stored[:, 0]

@@ -7,22 +7,18 @@ import numpy as np
 from spkv.errors import SpkvError
 from spkv.io.audio.codecs.sndfile import decode_with_sndfile
 from spkv.io.audio.codecs.sound import Sound, check_claims, check_complete
+from spkv.io.audio.codecs.streams import SLACK_BYTES, holds_more_audio, is_whole_riff
 
 PCM = 1
-# A program that writes to a pipe cannot go back to fill in the size, and leaves one of these.
-SOX_STREAM_SIZES = range(0x7FFF_E000, 0x8000_0001)
-STREAM_SIZES = (0, 0xFFFF_FFFF)
+LARGEST_SIZE = 0xFFFF_FFFF
+# A program that writes to a pipe cannot go back to fill in the size, and leaves one near 2 GiB or 4 GiB.
+STREAM_SIZES = range(0x7FFF_E000, 0x8000_0001), range(0xFFFF_E000, LARGEST_SIZE + 1)
 
 
 def decode_wave(data: bytes) -> Sound:
     chunks = _chunks_up_to_data(data)
-    start, size = chunks[b"data"]
-    present = len(data) - start
-    has_true_length = int.from_bytes(data[4:8], "little") + 8 == len(data)
-    if (size in STREAM_SIZES or size in SOX_STREAM_SIZES) and not (size == 0 and has_true_length):
-        size = min(present, STREAM_SIZES[-1])
-        data = b"".join([data[: start - 4], struct.pack("<I", size), memoryview(data)[start:]])
-    check_complete(size, present, "bytes of samples")
+    start, stated = chunks[b"data"]
+    size = _true_size(data, start, stated)
     format_start, format_size = chunks.get(b"fmt ", (0, 0))
     if format_size >= 16:
         coding, channels, rate, _, _, bits = struct.unpack_from("<HHIIHH", data, format_start)
@@ -30,7 +26,23 @@ def decode_wave(data: bytes) -> Sound:
             check_claims(size // max(2 * channels, 1), channels, rate)
             stored = np.frombuffer(data, "<i2", size // (2 * channels) * channels, start)
             return Sound(stored.reshape(-1, channels), rate)
+    if size != stated:
+        riff_size, size = (min(each, LARGEST_SIZE) for each in (len(data) - 8, size))
+        sizes = [struct.pack("<I", each) for each in (riff_size, size)]
+        data = b"".join([b"RIFF", sizes[0], data[8 : start - 4], sizes[1], memoryview(data)[start:]])
     return decode_with_sndfile(data)
+
+
+def _true_size(data: bytes, start: int, stated: int) -> int:
+    """The bytes of samples. Recorders count the header in, or stop updating the size when they die."""
+    present = len(data) - start
+    if stated <= present:
+        return present if holds_more_audio(data, start + stated) else stated
+    counts_header = stated in (len(data), len(data) - 8, present + 8)
+    is_miscounted = counts_header or (is_whole_riff(data) and stated - present <= SLACK_BYTES)
+    if not is_miscounted and not any(stated in sizes for sizes in STREAM_SIZES):
+        check_complete(stated, present, "bytes of samples")
+    return present
 
 
 def _chunks_up_to_data(data: bytes) -> dict[bytes, tuple[int, int]]:

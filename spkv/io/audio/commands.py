@@ -1,0 +1,39 @@
+"""Running a shell command of wav.scp, and saying which part of it failed."""
+
+import shlex
+import signal
+import subprocess
+from contextlib import suppress
+from itertools import pairwise
+
+from spkv.errors import ResourceError, SpkvError
+from spkv.io.lists.ids import excerpt
+
+STOPPING_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGTERM)
+STATUSES = "\nspkv-statuses "
+_REPORT = f"s=$? all=${{PIPESTATUS[*]}}; echo '{STATUSES}'$all >&2; exit $s"
+
+
+def output_of(command: str) -> bytes:
+    shell = ["bash", "-o", "pipefail", "-c", f"{command}\n{_REPORT}"]
+    result = subprocess.run(shell, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+    if not result.returncode:
+        return result.stdout
+    words, _, reported = result.stderr.decode(errors="replace").partition(STATUSES)
+    statuses = [int(each) for each in reported.split() if each.isdecimal()] or [result.returncode]
+    # A program that lost its reader did not start the trouble.
+    causes = [at for at, status in enumerate(statuses) if status not in (0, 128 + signal.SIGPIPE)]
+    at = causes[0] if causes else len(statuses) - 1
+    programs, status = _programs(command), statuses[at] or result.returncode
+    who = f"'{programs[at]}' " if len(programs) == len(statuses) > 1 else ""
+    lines = [excerpt([line], 200) for line in words.splitlines() if line.strip()]
+    was_stopped = status < 0 or status - 128 in STOPPING_SIGNALS
+    said = " ".join(lines if len(lines) <= 4 else [*lines[:2], "...", *lines[-2:]])
+    raise (ResourceError if was_stopped else SpkvError)(f"{who}failed with status {status}. {said}".strip())
+
+
+def _programs(pipeline: str) -> list[str]:
+    with suppress(ValueError):
+        words = ["|", *shlex.shlex(pipeline, posix=True, punctuation_chars=True)]
+        return [word for before, word in pairwise(words) if before == "|"]
+    return []
