@@ -9,7 +9,7 @@ source "$(dirname -- "$0")/../lib.sh"
 expect 3 "$@"
 
 if $drop_overlap; then
-  spkv subset-data --without-speakers "$1/spk2utt" "$2" "$3"
+  spkv subset-data --allow-unknown --without-speakers "$1/spk2utt" "$2" "$3"
 elif ! (spkv subset-data --disjoint-from "$1" "$2" "$3"); then
   die "Evaluation speakers in the background would flatter the results. --drop-overlap removes them."
 fi

@@ -20,11 +20,12 @@ from spkv.errors import SpkvError, listing
 from spkv.io.archive.record import digest_of
 from spkv.io.audio.sources import AudioSource, Utterance, channel_name
 from spkv.io.audio.survey import Heard, same_audio
-from spkv.io.datadir.corpus_folder import as_id, find_recordings
+from spkv.io.datadir.corpus_folder import find_recordings
 from spkv.io.datadir.lists import Problems, read_label_list
 from spkv.io.datadir.reader import DataDir, data_dir_of
 from spkv.io.datadir.writer import data_dir_lists, is_folder_up_to_date, write_folder
 from spkv.io.files.atomic import StrPath
+from spkv.io.lists.spellings import as_id
 from spkv.options import option
 from spkv.stages.data.summary import counted, describe
 from spkv.stages.data.survey import SurveyOptions, survey

@@ -20,6 +20,7 @@ from spkv.io.datadir.reader import read_data_dir
 from spkv.io.datadir.writer import write_data_dir
 from spkv.io.files.atomic import StrPath
 from spkv.io.lists.by_id import read_ids
+from spkv.io.lists.spellings import respelled
 from spkv.options import BaseOptions, option
 from spkv.stages.data.summary import describe
 from spkv.stages.engine.shared_options import seed_option, where_option
@@ -33,6 +34,7 @@ class Options(BaseOptions):
     utterances: Path | None = option(None, "Keep the utterances in the first column of this list.")
     speakers: Path | None = option(None, "Keep the speakers in the first column of this list.")
     without_speakers: tuple[Path, ...] = option((), "Drop the speakers in this list. May be repeated.")
+    allow_unknown: bool = option(False, "Let these lists name ids that the directory lacks.")
     min_per_speaker: int | None = option(None, "Drop speakers with fewer utterances than this.", low=1)
     per_speaker: int | None = option(None, "Keep at most this many utterances of each speaker.", low=1)
     count: int | None = option(None, "Keep at most this many utterances, spread evenly over speakers.", low=1)
@@ -62,11 +64,11 @@ def _selected(items: Items, options: Options) -> Ints:
     keep = np.zeros(len(items), bool)
     keep[items.where(options.where)] = True
     if options.utterances:
-        keep &= _listed(items.ids, options.utterances, items.source)
+        keep &= _listed(items, items.ids, options.utterances, options)
     if options.speakers:
-        keep &= _listed(items.label("speaker"), options.speakers, items.source)
+        keep &= _listed(items, items.label("speaker"), options.speakers, options)
     for path in options.without_speakers:
-        keep &= ~np.isin(items.label("speaker"), list(read_ids(path)))
+        keep &= ~_listed(items, items.label("speaker"), path, options)
     rows = np.flatnonzero(keep)
     if options.min_per_speaker:
         _, speaker, counts = np.unique(items.label("speaker")[rows], return_inverse=True, return_counts=True)
@@ -74,10 +76,18 @@ def _selected(items: Items, options: Options) -> Ints:
     return rows
 
 
-def _listed(values: Text, path: Path, source: str) -> Bools:
-    wanted, present = read_ids(path), set(values.tolist())
+def _listed(items: Items, values: Text, path: Path, options: Options) -> Bools:
+    present = set(values.tolist())
+    others = {each for column in (items.ids, *items.labels.values()) for each in column.tolist()} - present
+    lines = read_ids(path, present, others)
+    wanted = dict(
+        zip(respelled(np.array(list(lines)), np.unique(values)).tolist(), lines.values(), strict=True)
+    )
     if unknown := [f"line {line}: {name}" for name, line in wanted.items() if name not in present]:
-        raise SpkvError(listing(f"{path} lists ids that are not in {source}", unknown))
+        if not options.allow_unknown:
+            title = f"{path} lists ids that are not in {items.source} (--allow-unknown passes over them)"
+            raise SpkvError(listing(title, unknown))
+        log.info("%d of the %d ids in %s are not in %s", len(unknown), len(wanted), path, items.source)
     return np.isin(values, list(wanted))
 
 

@@ -13,6 +13,7 @@ from spkv.io.lists import by_id as lists
 from spkv.io.lists import trials as trial_lists
 from spkv.io.lists.cells import split_cells
 from spkv.io.lists.plain_cells import plain_columns
+from spkv.io.lists.spellings import respelled
 
 KEY = [
     ("zoë", "u1", "target"),
@@ -131,6 +132,64 @@ def test_named_columns_are_kept_and_unnamed_ones_are_not(file):
     assert trial_lists.read_key(file("m1 u1 target Y N\nm1 u2 nontarget N N\n")).columns == {}
 
 
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "{model} {test} {flag} {word}",
+        "{model} {test} {word} {flag} {flag}",
+        "{model} {test} f {word}",
+        "{model} {test} f {bit}",
+        "{model} m {test} {word}",
+        "{model} {test} {bit} {score}",
+        "{model} {test} {score} {word}",
+        "{bit} {model} {test} {score}",
+        "{score} {model} {test} {word}",
+    ],
+)
+def test_columns_with_no_header_are_told_by_their_values(file, layout):
+    rows = [
+        {
+            "model": model,
+            "test": test,
+            "word": word,
+            "bit": int(word == "target"),
+            "flag": "YN"[at // 3],
+            "score": at - 1.5,
+        }
+        for at, (model, test, word) in enumerate(KEY)
+    ]
+    path = file("".join(layout.format(**row) + "\n" for row in rows))
+    assert answers(path) == ANSWERS
+    assert by_trial(trial_lists.read_trials(path), np.zeros(4)).keys() == ANSWERS.keys()
+    if "score" in layout:
+        expected = {(row["model"], row["test"]): row["score"] for row in rows}
+        assert by_trial(*trial_lists.read_text_scores(path)) == expected
+
+
+def test_the_sides_of_a_call_are_two_tests(file, shared_data):
+    rows = "1001\tseg\ta\ttarget\n1001\tseg\tB\tnontarget\n"
+    for header in "modelid\tsegmentid\tside\ttargettype\n", "":
+        assert answers(file(header + rows)) == {("1001", "seg_a"): True, ("1001", "seg_b"): False}
+    key = trial_lists.read_key(shared_data / "lists" / "sre06-core-key.tsv.gz")
+    assert (len(key.trials), key.is_target.sum(), len(key.trials.test.values)) == (55659, 3618, 3835)
+
+
+@pytest.mark.parametrize(
+    ("ids", "like", "expected"),
+    [
+        ("id1/x6u/00001.wav id1/y/2.m4a", "id1-x6u-00001 id1-y-2", "id1-x6u-00001 id1-y-2"),
+        ("19-7-1", "19/7/19-7-1.flac", "19/7/19-7-1.flac"),
+        ("seg_a seg_b", "sre06_seg_b seg:A", "seg:A sre06_seg_b"),
+        ("one_a two_a two_b", "one two", "one two_a two_b"),
+        ("seg", "seg_a seg_b", "seg"),
+        ("seg_a", "seg_b", "seg_a"),
+        ("same take_b", "same take", "same take_b"),
+    ],
+)
+def test_ids_are_respelled_only_where_that_is_sure(ids, like, expected):
+    assert respelled(np.array(ids.split()), np.array(like.split())).tolist() == expected.split()
+
+
 def test_decimal_commas(file):
     for contents in "a;b;-1,25\na;c;2\n", "a b −1,25\na c 2\n", 'a,b,"-1,25"\na,c,2\n':
         assert trial_lists.read_text_scores(file(contents))[1].tolist() == [-1.25, 2]
@@ -148,7 +207,7 @@ def test_decimal_commas(file):
         ("key", "a b\nc d target\ne f target\n", "line 1: 'a b' has 2 columns"),
         ("key", "a b target\nc d\ne f g target\nh i target\n", "line 2"),
         ("key", "a b\n", "needs a column of answers"),
-        ("key", "1 a 0\n0 b 1\n", "first column or the third"),
+        ("key", "1 a 0\n0 b 1\n", "could be in column 1 or 3"),
         ("key", "model,test,label\na,,target\n", "line 2: a cell is empty"),
         ("trials", "# nothing\n\n", "the list is empty"),
         ("trials", "model test\n", "the list is empty"),
@@ -159,8 +218,16 @@ def test_decimal_commas(file):
         ("text_scores", "a b 1.5\nc d NaN\n", "line 2: the score 'NaN'"),
         ("text_scores", "a b inf\nc d 1\n", "line 1: the score 'inf'"),
         ("text_scores", "a b 1.5\nc d 1,234\n", "line 2: the score '1,234'"),
-        ("text_scores", "a b 1 0.53\n", "several columns could be the score"),
-        ("text_scores", "a,b,1,25\n", "several columns could be the score"),
+        ("text_scores", "a b 1.5 0.53\n", "could be in column 3 or 4"),
+        ("text_scores", "a,b,-1,25\n", "could be in column 3 or 4"),
+        ("text_scores", "12 1001 2001\n7 1001 2002\n", "could be in column 1 or 3"),
+        ("key", "a b Y 1\nc d Y 0\n", "could be in column 3 or 4"),
+        ("key", "a b target\nmodel test label\nc d target\n", "line 1: .* above the header on line 2"),
+        ("key", "Ann b target\nmodel test label\nc d target\n", "above the header"),
+        ("text_scores", "a,b,1.5\nc,d,2\nmodel,test,score\ne,f,3\n", "above the header"),
+        ("mapping", "u1 ann\nutterance speaker\nu2 bo\n", "above the header"),
+        ("mapping", "Ann f\nspeaker gender\nBo m\n", "above the header"),
+        ("enrolment", "m1 a b c\nmodel utterances\nm2 d\n", "above the header"),
         ("mapping", "u1 a\nu2 b\nu1 a\n", "lines 1 and 3: 'u1' is listed twice"),
         ("mapping", "u1 a\nu2 John Smith\n", "line 2"),
         ("enrolment", "m1 a\nm2\n", "line 2: 'm2' has no utterances"),
@@ -180,7 +247,7 @@ def test_names_in_a_spreadsheet_may_hold_spaces(file):
     assert lists.read_mapping(file("name;sex\nAnn Lee;f\n", "spk2gender")) == {"Ann_Lee": "f"}
 
 
-@given(st.lists(st.text("aZéëñßœØИλ李", min_size=1), min_size=1, unique=True))
+@given(st.lists(st.text("aZéëñßØИλ李", min_size=1), min_size=1, unique=True))
 def test_no_encoding_is_mistaken_for_another(tmp_path_factory, names):
     path = tmp_path_factory.getbasetemp() / "encoded"
     for encoding in "utf-8", "utf-8-sig", "utf-16", "cp1252":

@@ -8,11 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from spkv.errors import SpkvError
-from spkv.io.lists.ids import composed
+from spkv.io.audio.sources import RAW_SUFFIXES
+from spkv.io.lists.spellings import AUDIO_SUFFIXES, as_id, id_in_folders
 
-_FORMATS = """3ga 3gp aac aif aifc aiff amr au awb caf flac m4a mka mkv mov mp3 mp4 nist oga ogg opus rf64 sph
-w64 wav wave webm wma wv"""
-AUDIO_SUFFIXES = frozenset(f".{name}" for name in _FORMATS.split())
 Parts = tuple[str, ...]
 
 
@@ -53,13 +51,12 @@ def find_recordings(folder: Path, speaker_depth: int | None) -> tuple[list[Recor
             reasons[parts] = "in no speaker's folder"
             continue
         *folders, file = parts[depth - 1 :]
-        speaker, stem = as_id(folders[0]), as_id(os.path.splitext(file)[0])
+        speaker = as_id(folders[0])
         if folder_of.setdefault(speaker, folders[0]) != folders[0]:
             raise SpkvError(
                 f"{folder}: '{folder_of[speaker]}' and '{folders[0]}' give one speaker id. Rename one."
             )
-        prefix = "-".join(map(as_id, folders))
-        name = wanted = stem if stem.startswith(f"{prefix}-") else f"{prefix}-{stem}"
+        name = wanted = id_in_folders(folders, os.path.splitext(file)[0])
         copy = 1
         while name in recordings:
             name = f"{wanted}-{(copy := copy + 1)}"
@@ -71,15 +68,10 @@ def find_recordings(folder: Path, speaker_depth: int | None) -> tuple[list[Recor
     return list(recordings.values()), ignored
 
 
-def as_id(name: str) -> str:
-    """A name without the characters that separate or quote the cells of a list."""
-    return re.sub(r'[\s,;"#]', "_", composed(name))
-
-
 def _reason_to_ignore(parts: Parts) -> str:
     if any(part.startswith(".") or part == "__MACOSX" for part in parts):
         return "hidden"
-    if os.path.splitext(parts[-1])[1].lower() not in AUDIO_SUFFIXES:
+    if os.path.splitext(parts[-1])[1].lower() not in (*AUDIO_SUFFIXES, *RAW_SUFFIXES):
         return "not named as audio"
     if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in "".join(parts)):
         return "a control character or bytes that are not UTF-8 in its name"

@@ -13,8 +13,8 @@ from spkv.io.audio.sources import AudioSource, Utterance, parse_source
 from spkv.io.lists.by_id import keyed_rows, mapping_rows, read_enrolment
 from spkv.io.lists.headers import ITEM
 from spkv.io.lists.ids import excerpt
+from spkv.io.lists.numbers import parse_number
 from spkv.io.lists.table import TableReader
-from spkv.io.lists.trials import parse_number
 
 log = logging.getLogger(__name__)
 

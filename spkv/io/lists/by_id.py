@@ -1,13 +1,13 @@
 """The lists that have one line for each id."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from contextlib import suppress
 
 from spkv.errors import SpkvError
 from spkv.io.files.atomic import StrPath
-from spkv.io.lists.headers import ITEM, MODEL, SPEAKER, TEST
-from spkv.io.lists.ids import excerpt
+from spkv.io.lists.headers import ITEM, MODEL, SPEAKER, TEST, find_roles
+from spkv.io.lists.ids import composed, excerpt
 from spkv.io.lists.table import TableReader
 
 _LABEL_NAMES = "label|value|gender|sex|handset|channel|lang|language|session|condition"
@@ -87,10 +87,25 @@ def read_enrolment(path: StrPath) -> dict[str, list[str]]:
     return models
 
 
-def read_ids(path: StrPath) -> dict[str, int]:
-    """The first column of any list, with the line of each id."""
-    table = TableReader(path, {})
-    return {name: line for line, name, _ in keyed_rows(table, [])}
+def read_ids(path: StrPath, known: Set[str], others: Set[str] = frozenset()) -> dict[str, int]:
+    """The ids of any list, each with its line: the first column, or every cell if the lines run on with ids.
+
+    known: the ids that may be meant. others: values that are no such ids, such as the labels beside them.
+    """
+
+    def is_header(cells: list[str]) -> bool:
+        return known.isdisjoint(cells) and bool(find_roles(cells[:1], {"id": (SPEAKER, ITEM, "speakers")}))
+
+    table = TableReader(path, {}, is_header)
+    rows = [(line, [composed(_joined(cell)) for cell in cells]) for line, cells in table.rows() if cells]
+    further = [cell for _, cells in rows for cell in cells[1:]]
+    is_one_line = len(rows) == 1 and any(cell not in others for cell in further)
+    runs_on = not table.names and (is_one_line or 2 * sum(map(known.__contains__, further)) > len(further))
+    return {
+        table.checked_id(line, name): line
+        for line, cells in rows
+        for name in (cells if runs_on else cells[:1])
+    }
 
 
 def line_of(path: StrPath, name: str) -> int | None:

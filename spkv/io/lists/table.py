@@ -53,6 +53,7 @@ class TableReader:
         self._rest_of_line, self._keep_empty = rest_of_line, keep_empty
         self._header_line = 0
         head = self._open()
+        title: list[tuple[int, str]] = []
         try:
             for at, (line, text) in enumerate(head[: MOST_TITLE_LINES + 1]):
                 cells = split_cells(text, separator_of([text]))
@@ -61,9 +62,7 @@ class TableReader:
                     cells
                 ):
                     self.names, self.positions = [column_name(cell) for cell in cells], positions
-                    self._header_line, head = line, head[at + 1 :]
-                    if at:
-                        log.info("%s: took the lines above the header on line %d for a title", path, line)
+                    self._header_line, title, head = line, head[:at], head[at + 1 :]
                     break
         except csv.Error as error:
             raise self.error(line, f"{error}.") from error
@@ -74,6 +73,9 @@ class TableReader:
             self._separator = SPACE  # without a header, tabs may just as well be there to align the columns
         self.sample = [(line, self._cells(line, text)) for line, text in head]
         self.width = len(self.names) or Counter(len(cells) for _, cells in self.sample).most_common(1)[0][0]
+        if title:
+            self._refuse_rows_in(title)
+            log.info("%s: took the lines above the header on line %d for a title", path, self._header_line)
 
     def error(self, line: int, cause: str) -> SpkvError:
         return SpkvError(f"{self.path}, line {line}: {cause}")
@@ -116,6 +118,21 @@ class TableReader:
                     [self._encoded(lines, [r[at] for r in cells]) for at in wanted],
                 )
 
+    def _refuse_rows_in(self, title: list[tuple[int, str]]) -> None:
+        """Sorting or joining lists leaves rows above the header. A title has other cells, or is prose."""
+        ids_are_words = any(_starts_as_prose(cells) for _, cells in self.sample)
+        last_cells = {cell for _, cells in self.sample for cell in cells[-1:]}
+        for line, text in title:
+            cells = self._cells(line, text)
+            fits = len(cells) >= self.width or len(cells) in (len(row) for _, row in self.sample)
+            is_prose = _starts_as_prose(cells) and not (ids_are_words and len(cells) == self.width)
+            if fits and cells and (not is_prose or cells[-1] in last_cells):
+                raise self.error(
+                    line,
+                    f"'{excerpt(cells)}' looks like a row, but stands above the header on line "
+                    f"{self._header_line}. Move the header to the top, or start a title with #.",
+                )
+
     def _encoded(self, lines: list[int], cells: list[str]) -> Array:
         """Every cell takes the room of the longest, which is therefore checked first."""
         if len(longest := max(cells, key=len)) > LONGEST_ID:
@@ -150,6 +167,11 @@ class TableReader:
         except csv.Error as error:
             raise self.error(line, f"{error}.") from error
         return cells if self.names or self._keep_empty else [cell for cell in cells if cell]
+
+
+def _starts_as_prose(cells: list[str]) -> bool:
+    word = cells[0].split()[0].rstrip(":,") if cells and cells[0] else ""
+    return word.isalpha() and word[0].isupper()
 
 
 def _filled_lines(first: int, block: str) -> Iterator[tuple[int, str]]:

@@ -7,7 +7,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from spkv.errors import SpkvError
-from spkv.io.datadir.corpus_folder import AUDIO_SUFFIXES, walk
+from spkv.io.datadir.corpus_folder import walk
+from spkv.io.lists.spellings import AUDIO_SUFFIXES
 from spkv.io.nist.layouts import Layout
 
 

@@ -9,7 +9,7 @@ from functools import lru_cache
 from spkv.errors import SpkvError
 from spkv.io.datadir.lists import GENDERS
 from spkv.io.lists.ids import excerpt
-from spkv.io.lists.trials import ANSWERS
+from spkv.io.lists.trial_columns import ANSWERS
 from spkv.io.nist.records import Record
 
 Labels = dict[str, str]

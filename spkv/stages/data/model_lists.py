@@ -4,9 +4,11 @@ import numpy as np
 
 from spkv.core.arrays import Ints, Text
 from spkv.core.items import Items
+from spkv.core.trials import Column
 from spkv.errors import SpkvError, listing
 from spkv.io.files.atomic import StrPath
 from spkv.io.lists.by_id import line_of, read_enrolment
+from spkv.io.lists.spellings import respelled
 
 
 def sessions_of_models(
@@ -23,7 +25,8 @@ def sessions_of_models(
         return items.by_speaker(everything)
     listed = dict(sorted(read_enrolment(enroll).items()))
     utterances = np.array([name for names in listed.values() for name in names])
-    rows = items.find(utterances)
+    distinct = Column.of(utterances)
+    rows = items.find(respelled(distinct.values, items.ids))[distinct.codes]
     refuse_unknown(utterances[rows < 0], enroll, items)
     bounds = np.cumsum([len(names) for names in listed.values()])[:-1]
     return np.array(list(listed)), [np.sort(group) for group in np.split(rows, bounds)]

@@ -4,7 +4,7 @@ import logging
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +16,7 @@ from spkv.core.trials import Key, Trials
 from spkv.errors import SpkvError
 from spkv.io.archive import Archive, is_hdf5
 from spkv.io.files.atomic import StrPath
+from spkv.io.lists.spellings import respelled, respelled_trials
 from spkv.io.lists.trials import read_key, read_text_scores
 from spkv.io.scores import read_score_set
 
@@ -51,6 +52,7 @@ def read_systems(
     systems = []
     for name, path in zip(system_names(paths), paths, strict=True):
         own_trials, system = read_system(name, path)
+        own_trials = respelled_trials(own_trials, trials.model.values, trials.test.values)
         rows = find_trials(trials, own_trials)
         missing = np.flatnonzero(rows < 0)
         lack = f"{path} has no score for {len(missing)} of the {len(trials)} trials in {source}"
@@ -64,7 +66,11 @@ def read_systems(
             log.info("%s: %d scores are left out, since %s does not list them", path, unlisted, source)
         scores = system.scores[rows]
         scores[missing] = np.nan
-        systems.append(System(name, system.path, scores, system.archive, system.sides))
+        sides = {
+            side: replace(items, ids=respelled(items.ids, getattr(trials, side).values))
+            for side, items in system.sides.items()
+        }
+        systems.append(replace(system, scores=scores, sides=sides))
     return systems
 
 

@@ -10,6 +10,7 @@ from spkv.core.arrays import Ints, Text, group_rows
 from spkv.core.trials import Column, Key
 from spkv.errors import SpkvError, did_you_mean
 from spkv.io.lists.by_id import read_mapping
+from spkv.io.lists.spellings import respelled
 from spkv.stages.results.score_files import System
 
 log = logging.getLogger(__name__)
@@ -39,7 +40,9 @@ def _side_speakers(key: Key, systems: Sequence[System], utt2spk: Path | None) ->
         ids: Column = getattr(key.trials, side)
         speakers = _side_label(key, systems, side, "speaker")
         if listed and f"{side}_speaker" not in key.columns:
-            pairs = zip(ids.values.tolist(), speakers.values.tolist(), strict=True)
+            pairs = zip(
+                respelled(ids.values, np.array(list(listed))).tolist(), speakers.values.tolist(), strict=True
+            )
             speakers = Column(np.array([listed.get(name, known) for name, known in pairs]), ids.codes)
         sides.append(speakers)
     return sides

@@ -14,6 +14,7 @@ from spkv.errors import SpkvError
 from spkv.io.archive import Archive
 from spkv.io.archive.fingerprints import refuse_mixed_enrolment, shared_fingerprints
 from spkv.io.files.atomic import StrPath
+from spkv.io.lists.spellings import respelled_trials
 from spkv.io.lists.trials import read_trials
 from spkv.io.scores import score_arrays
 from spkv.options import option
@@ -82,6 +83,7 @@ def _trial_rows(
     trials: Trials, path: StrPath, models: Items, tests: Items, where: Sequence[str]
 ) -> tuple[Ints, Ints]:
     """Each trial's row in the models and in the tests."""
+    trials = respelled_trials(trials, models.ids, tests.ids)
     if where:
         # The other trials' models may be in another archive, since they have another background.
         chosen = np.isin(trials.model.values, models.ids[models.where(where)])[trials.model.codes]
