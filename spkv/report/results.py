@@ -17,6 +17,9 @@ COLUMNS = {
     "cllr": ("Cllr", 1, 3),
     "min_cllr": ("minCllr", 1, 3),
 }
+COUNTS = ("trials", "targets", "missing")
+COLUMN_NAMES = (*COUNTS, *COLUMNS)
+WIDE_COLUMNS = ("eer", "min_dcf_norm")
 WITH_INTERVALS = ("eer", "min_dcf_norm", "cllr")
 COMPARED = ("eer", "min_dcf_norm", "min_cllr")
 
@@ -25,29 +28,65 @@ def costs_of(row: Row) -> Costs:
     return tuple(OperatingPoint(**point) for point in row["operating_points"])
 
 
-def results_table(rows: Sequence[Row]) -> Table:
-    counts = ["trials", "targets", *(["missing"] if any(row["missing"] for row in rows) else [])]
-    costs = costs_of(rows[0])
-    notes = [
-        "EER is taken on the ROC convex hull.",
-        f"DCF is {'the mean over' if len(costs) > 1 else 'at'} {' and '.join(map(str, costs))}; "
-        "the normalised one divides it by the cost of deciding by the prior alone.",
-        "actDCF and Cllr (bits) read the scores as natural-log likelihood ratios.",
-    ]
-    if draws := max(row.get("draws", 0) for row in rows):
-        notes.append(f"In brackets: {CONFIDENCE:.0%} intervals from {draws} draws of speakers.")
+def results_table(rows: Sequence[Row], columns: Sequence[str] = ()) -> Table:
+    """A row for each system in each condition."""
+    columns = _with_missing(rows, columns or ["trials", "targets", *COLUMNS])
+    cells = [[row["system"], row["condition"], *(_cell(row, name) for name in columns)] for row in rows]
+    return Table(["system", "condition", *map(_heading, columns)], cells, 2, _notes(rows, columns))
+
+
+def wide_table(rows: Sequence[Row], columns: Sequence[str] = (), exact: bool = False) -> Table:
+    """A row for each system, and the columns once for each condition. exact: the fields of `data_table`."""
+    columns = _with_missing(rows, columns or WIDE_COLUMNS)
+    conditions = list(dict.fromkeys(row["condition"] for row in rows))
+    if exact:
+        flat = data_table(rows, columns)
+        headings, figures = list(flat.header[2:]), [list(cells[2:]) for cells in flat.rows]
+    else:
+        headings, figures = (
+            [*map(_heading, columns)],
+            [[_cell(row, name) for name in columns] for row in rows],
+        )
+    found = {(row["system"], row["condition"]): cells for row, cells in zip(rows, figures, strict=True)}
+    absent = ["" if exact else "-"] * len(headings)
     cells = [
-        [
-            row["system"],
-            row["condition"],
-            *(str(row[name]) for name in counts),
-            *(_figure(row, metric, metric, metric in WITH_INTERVALS) for metric in COLUMNS),
-        ]
-        for row in rows
+        [system, *(cell for condition in conditions for cell in found.get((system, condition), absent))]
+        for system in dict.fromkeys(row["system"] for row in rows)
     ]
-    return Table(
-        ["system", "condition", *counts, *(heading for heading, *_ in COLUMNS.values())], cells, 2, notes
-    )
+    groups = conditions if conditions != ["all"] else []
+    return Table(["system", *headings * len(conditions)], cells, 1, _notes(rows, columns), groups)
+
+
+def _with_missing(rows: Sequence[Row], columns: Sequence[str]) -> list[str]:
+    """Trials without a score are shown whatever was chosen, after the other counts."""
+    chosen = list(dict.fromkeys(columns))
+    if "missing" not in chosen and any(row["missing"] for row in rows):
+        chosen.insert(max((at for at, name in enumerate(chosen, 1) if name in COUNTS), default=0), "missing")
+    return chosen
+
+
+def _heading(name: str) -> str:
+    return name if name in COUNTS else COLUMNS[name][0]
+
+
+def _cell(row: Row, name: str) -> str:
+    return str(row[name]) if name in COUNTS else _figure(row, name, name, name in WITH_INTERVALS)
+
+
+def _notes(rows: Sequence[Row], columns: Sequence[str]) -> list[str]:
+    costs, notes = costs_of(rows[0]), []
+    if "eer" in columns:
+        notes.append("EER is taken on the ROC convex hull.")
+    if any("dcf" in name for name in columns):
+        notes.append(
+            f"DCF is {'the mean over' if len(costs) > 1 else 'at'} {' and '.join(map(str, costs))}; "
+            "the normalised one divides it by the cost of deciding by the prior alone."
+        )
+    if {"act_dcf_norm", "cllr"} & set(columns):
+        notes.append("actDCF and Cllr (bits) read the scores as natural-log likelihood ratios.")
+    if (draws := max(row.get("draws", 0) for row in rows)) and set(WITH_INTERVALS) & set(columns):
+        notes.append(f"In brackets: {CONFIDENCE:.0%} intervals from {draws} draws of speakers.")
+    return notes
 
 
 def comparison_table(rows: Sequence[Row]) -> Table | None:
@@ -69,8 +108,8 @@ def comparison_table(rows: Sequence[Row]) -> Table | None:
     return Table(["system", "baseline", "condition", "trials", *headings], cells, 3, notes) if cells else None
 
 
-def data_table(rows: Sequence[Row]) -> Table:
-    """Every field at full precision, an interval as two columns, and the text fields first."""
+def data_table(rows: Sequence[Row], columns: Sequence[str] = ()) -> Table:
+    """Every field, or these, at full precision, an interval as two columns, and text first."""
     flat_rows = []
     for row in rows:
         flat = {name: value for name, value in row.items() if not isinstance(value, list | dict)}
@@ -79,9 +118,11 @@ def data_table(rows: Sequence[Row]) -> Table:
         flat_rows.append(flat)
     is_text = {name: isinstance(value, str) for flat in flat_rows for name, value in flat.items()}
     header = sorted(is_text, key=lambda name: not is_text[name])
-    return Table(
-        header, [[str(flat.get(name, "")) for name in header] for flat in flat_rows], sum(is_text.values())
-    )
+    if columns:
+        chosen = (name + end for name in _with_missing(rows, columns) for end in ("", "_low", "_high"))
+        header = ["system", "condition", *(name for name in chosen if name in is_text)]
+    cells = [[str(flat.get(name, "")) for name in header] for flat in flat_rows]
+    return Table(header, cells, sum(is_text[name] for name in header))
 
 
 def _figure(row: Row, metric: str, name: str, with_interval: bool, sign: str = "") -> str:

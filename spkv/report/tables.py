@@ -10,15 +10,30 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Table:
-    """The first `text_columns` hold names and align left; the others hold numbers."""
+    """The first `text_columns` hold names and align left; the others hold numbers.
+
+    groups: titles that each stand over an equal share of the columns of numbers.
+    """
 
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     text_columns: int
     notes: Sequence[str] = ()
+    groups: Sequence[str] = ()
 
-    def _padded(self, escape: Callable[[str], str]) -> list[list[str]]:
-        lines = [[escape(cell) for cell in line] for line in (self.header, *self.rows)]
+    @property
+    def _group_size(self) -> int:
+        return (len(self.header) - self.text_columns) // len(self.groups)
+
+    @property
+    def _headings(self) -> list[str]:
+        """The header in one line, with each group's title before its columns' own."""
+        titles = [f"{title} " for title in self.groups for _ in range(self._group_size)]
+        titles = [""] * (len(self.header) - len(titles)) + titles
+        return [title + heading for title, heading in zip(titles, self.header, strict=True)]
+
+    def _padded(self, escape: Callable[[str], str], header: Sequence[str] = ()) -> list[list[str]]:
+        lines = [[escape(cell) for cell in line] for line in (header or self._headings, *self.rows)]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         pads = [str.ljust if i < self.text_columns else str.rjust for i in range(len(widths))]
         return [
@@ -42,19 +57,34 @@ class Table:
         """A tabular that needs the booktabs package. The notes are comments."""
         # The braces keep a leading [ or * from being read as part of the line break before it.
         header, *rows = (
-            re.sub(r"^(?=[\[*])", "{}", " & ".join(c)) + r" \\" for c in self._padded(_latex_text)
+            re.sub(r"^(?=[\[*])", "{}", " & ".join(c)) + r" \\"
+            for c in self._padded(_latex_text, self.header)
         )
         columns = "l" * self.text_columns + "r" * (len(self.header) - self.text_columns)
         notes = [f"% {line}" for note in self.notes for line in note.splitlines()]
-        body = [r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
+        body = [r"\toprule", *self._latex_groups(), header, r"\midrule", *rows, r"\bottomrule"]
         return "\n".join([*notes, rf"\begin{{tabular}}{{{columns}}}", *body, r"\end{tabular}"])
+
+    def _latex_groups(self) -> list[str]:
+        if not self.groups:
+            return []
+        size = self._group_size
+        titles = [rf"\multicolumn{{{size}}}{{c}}{{{_latex_text(title)}}}" for title in self.groups]
+        starts = range(self.text_columns + 1, len(self.header) + 1, size)
+        rules = " ".join(rf"\cmidrule(lr){{{start}-{start + size - 1}}}" for start in starts)
+        return [" & ".join([""] * self.text_columns + titles) + r" \\", rules]
 
     def csv(self) -> str:
         """A name that a spreadsheet would run as a formula gets a leading apostrophe."""
         output = io.StringIO()
         csv.writer(output, lineterminator="\n").writerows(
-            [re.sub(r"^(?=[-=+@\t\r])", "'", c) if i < self.text_columns else c for i, c in enumerate(row)]
-            for row in (self.header, *self.rows)
+            [
+                [*map(_spreadsheet_text, self._headings)],
+                *(
+                    [*map(_spreadsheet_text, row[: self.text_columns]), *row[self.text_columns :]]
+                    for row in self.rows
+                ),
+            ]
         )
         return output.getvalue().rstrip("\n")
 
@@ -65,8 +95,12 @@ class Table:
 
         body = "\n".join(f"<tr>{row(cells, 'td')}</tr>" for cells in self.rows)
         notes = f'<p class="note">{html.escape(" ".join(self.notes))}</p>' if self.notes else ""
-        head = f"<thead><tr>{row(self.header, 'th')}</tr></thead>"
+        head = f"<thead><tr>{row(self._headings, 'th')}</tr></thead>"
         return f'<div class="wide"><table>{head}<tbody>\n{body}\n</tbody></table></div>{notes}'
+
+
+def _spreadsheet_text(text: str) -> str:
+    return re.sub(r"^(?=[-=+@\t\r])", "'", text)
 
 
 def _markdown_text(text: str) -> str:

@@ -2,17 +2,19 @@
 
 KEY has lines `model test target|nontarget` or `1|0 model test`. With a header it may have more columns;
 each value of a `condition` column is evaluated apart. SCORES are score archives, or any tool's text with
-lines `model test score`. A system is named by its file's stem.
+lines `model test score`. A system is named by its file's stem, or as NAME=FILE.
 
 Example:
   spkv eval-det --plot det.pdf data/key exp/llr.h5 exp/llr_zt.h5
   spkv eval-det --preset voxsrc --bootstrap 1000 --utt2spk utt2spk --baseline old key old.txt new.txt
+  spkv eval-det --format latex --wide --columns eer,min_dcf key "GMM-UBM=llr.h5" "JFA, ZT-norm=ls_zt.h5"
 """
 
 import json
 import logging
+import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -23,7 +25,7 @@ from spkv.core.evaluation.uncertainty import Resampling
 from spkv.errors import SpkvError, UsageError, did_you_mean
 from spkv.io.files.atomic import StrPath, refuse_input_as_output, write_files
 from spkv.options import flag_of, option
-from spkv.report.results import comparison_table, data_table, results_table
+from spkv.report.results import COLUMN_NAMES, comparison_table, data_table, results_table, wide_table
 from spkv.stages.engine.shared_options import json_option, seed_option, utt2spk_option
 from spkv.stages.results.cost_options import CostOptions
 from spkv.stages.results.plot_options import PlotOptions, file_format, plot_option
@@ -52,6 +54,14 @@ class Options(PlotOptions, CostOptions):
     seed: int = seed_option()
     allow_missing: bool = option(False, "Leave out and count the key's trials that have no score.")
     format: Literal["text", "markdown", "csv", "latex", "json"] = option("text", "The form of the table.")
+    columns: str | None = option(
+        None, f"The table's figures, in order, from {', '.join(COLUMN_NAMES)}.", metavar="A,B,..."
+    )
+    wide: bool = option(
+        False,
+        "One row for each system, with the conditions side by side; by default eer and min_dcf_norm.",
+        affects_result=False,
+    )
     json: bool = json_option()
     json_file: Path | None = option(None, "Also write the JSON to this file.")
     plot: tuple[Path, ...] = plot_option("DET curves")
@@ -63,6 +73,14 @@ class Options(PlotOptions, CostOptions):
         super().__post_init__()
         if self.baseline and not self.bootstrap:
             raise UsageError("--baseline needs --bootstrap N.")
+        for name in self.column_names:
+            if name not in COLUMN_NAMES:
+                hint = did_you_mean(name, COLUMN_NAMES)
+                raise UsageError(f"--columns takes {', '.join(COLUMN_NAMES)}, but not '{name}'.{hint}")
+
+    @property
+    def column_names(self) -> list[str]:
+        return (self.columns or "").lower().replace("-", "_").replace(",", " ").split()
 
     @property
     def outputs(self) -> list[Path]:
@@ -71,14 +89,16 @@ class Options(PlotOptions, CostOptions):
 
 def run(key: StrPath, scores: Sequence[StrPath], options: Options = Options()) -> list[dict[str, Any]]:
     """One dictionary for each condition and system, as `--json` prints them."""
+    names, scores = _named(scores)
     for output in options.outputs:
         refuse_input_as_output(output, [key, *scores, options.utt2spk or key])
-    if options.baseline and options.baseline not in (names := system_names(scores)):
+    if options.baseline and options.baseline not in names:
         hint = did_you_mean(options.baseline, names)
         raise UsageError(f"--baseline must be one of {', '.join(names)}, not '{options.baseline}'.{hint}")
     answers = read_usable_key(key)
     advice = "--allow-missing evaluates the rest."
     systems = read_systems(scores, answers.trials, key, options.allow_missing, advice)
+    systems = [replace(system, name=name) for system, name in zip(systems, names, strict=True)]
     speakers = trial_speakers(answers, systems, options.utt2spk, "--bootstrap") if options.bootstrap else None
     results: list[dict[str, Any]] = []
     curves: dict[str, dict[str, Detection]] = {}
@@ -106,6 +126,23 @@ def run(key: StrPath, scores: Sequence[StrPath], options: Options = Options()) -
         raise SpkvError(f"{key}: no condition has both target and non-target trials with scores.")
     _write_files(results, curves, options)
     return results
+
+
+def _named(arguments: Sequence[StrPath]) -> tuple[list[str], list[StrPath]]:
+    """The systems' names and files. A file whose own name has a = in it is taken as it is."""
+    given = [_name_and_file(os.fspath(argument)) for argument in arguments]
+    paths: list[StrPath] = [path for _, path in given]
+    names = [name or stem for (name, _), stem in zip(given, system_names(paths), strict=True)]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise UsageError(f"Two systems are named '{repeated[0]}'. Name them apart with NAME=FILE.")
+    return names, paths
+
+
+def _name_and_file(argument: str) -> tuple[str, str]:
+    """The name may have a = too, as in `C=512=big.h5`, so the longest file that exists is taken."""
+    splits = [(argument[:at], argument[at + 1 :]) for at, sign in enumerate(argument) if sign == "="]
+    choices = [("", argument), *splits]
+    return next((each for each in choices if os.path.exists(each[1])), choices[-1])
 
 
 def _detections(condition: str, systems: Mapping[str, Float64], is_target: Bools) -> dict[str, Detection]:
@@ -152,7 +189,10 @@ def _json(results: list[dict[str, Any]]) -> str:
 def render(results: list[dict[str, Any]], options: Options) -> str:
     if options.json or options.format == "json":
         return _json(results)
+    columns = options.column_names
     if options.format == "csv":
-        return data_table(results).csv()
-    tables = [results_table(results), comparison_table(results)]
+        return (
+            wide_table(results, columns, exact=True) if options.wide else data_table(results, columns)
+        ).csv()
+    tables = [(wide_table if options.wide else results_table)(results, columns), comparison_table(results)]
     return "\n\n".join(getattr(table, options.format)() for table in tables if table)

@@ -157,6 +157,30 @@ def test_names_stay_text_in_tables(experiment):
     assert (row["system"], float(row["eer"])) == (f"'{AWKWARD}", rows_of(*arguments)[0]["eer"])
 
 
+def test_a_table_for_a_paper(experiment):
+    key = experiment.key_with_conditions()
+    old, new = (
+        experiment.write("a=b.txt", experiment.scores()),
+        experiment.write("c.txt", -experiment.scores()),
+    )
+    systems = (old, f"C=512, LS/ZT={new}")
+    rows = {(row["system"], row["condition"]): row for row in rows_of(key, *systems)}
+    conditions = list(dict.fromkeys(condition for _, condition in rows))
+    wide = ("eval-det", "--wide", "--columns", "min-dcf, EER", key, *systems)
+    table = list(csv.DictReader(spkv(*wide, "--format", "csv").stdout.splitlines()))
+    assert [row["system"] for row in table] == ["a=b", "C=512, LS/ZT"]
+    assert list(table[0])[1:] == [f"{each} {name}" for each in conditions for name in ("min_dcf", "eer")]
+    assert all(float(row[f"{c} eer"]) == rows[row["system"], c]["eer"] for row in table for c in conditions)
+    latex = spkv(*wide, "--format", "latex").stdout
+    assert rf"\multicolumn{{2}}{{c}}{{{conditions[1]}}}" in latex
+    assert r"\cmidrule(lr){2-3} \cmidrule(lr){4-5}" in latex
+    assert f"{100 * rows['a=b', 'long']['eer']:.2f}" in latex
+    narrow = spkv("eval-det", "--columns", "cllr,trials", key, old).stdout
+    assert narrow.splitlines()[0].split() == ["system", "condition", "Cllr", "trials"]
+    assert "Did you mean 'eer'" in refused("eval-det", "--columns", "err", key, old, status=2)
+    assert "named 'c'" in refused("eval-det", key, f"c={old}", new, status=2)
+
+
 def test_plots(experiment, tmp_path):
     # A perfect system and one with a single score must be drawn too.
     scores = {
