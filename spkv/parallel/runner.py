@@ -1,10 +1,11 @@
 """The one way that work is spread: a task is mapped over chunks, and the results come back in order."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any, Protocol, TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -68,13 +69,38 @@ def default_jobs() -> int:
     return max(1, min([usable, *(granted or [MOST_DEFAULT_JOBS])]))
 
 
+class _OneBlasThread:
+    """A threaded BLAS would round differently for each thread count.
+
+    The limit is the whole process's, so the last of several overlapping runners lifts it.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._users, self._limits = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._limits.enter_context(threadpool_limits(1))
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limits.close()
+
+
+_one_blas_thread = _OneBlasThread()
+
+
 @contextmanager
 def local_runner(jobs: int | None) -> Iterator[Runner]:
     jobs = jobs or default_jobs()
     pool = ThreadPoolExecutor(jobs)
     if os.getenv("OPENBLAS_NUM_THREADS") != "1":
         import scipy.linalg  # noqa: F401  (it has a BLAS of its own, which can be limited only once loaded)
-    with threadpool_limits(1):  # a threaded BLAS would round differently for each thread count
+    with _one_blas_thread:
         try:
             yield LocalRunner(pool, jobs)
         finally:

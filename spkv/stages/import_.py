@@ -3,7 +3,8 @@
 Each FILE is one of:
   .scp    Kaldi's index of arks, or of .npy files. Paths start from the working directory.
   .npz    an array for each id, or just two arrays: the ids, and a row for each
-  other   a Kaldi ark, binary or text
+  other   a Kaldi ark, binary or text, which may be gzipped or come from a pipe
+  a Kaldi data directory: its feats.scp, or else its xvector.scp or ivector.scp, with its labels
 
 --extractor names what made them. Archives of different extractors are never scored against each other.
 
@@ -13,6 +14,7 @@ Example:
 
 import logging
 import os
+import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -25,8 +27,10 @@ from spkv.core.arrays import Array, Float32, offsets_of
 from spkv.core.items import Items
 from spkv.errors import SpkvError, listing
 from spkv.io.archive.writer import ArchiveWriter, item_arrays, write_archive
+from spkv.io.datadir.lists import INDEXES
 from spkv.io.exchange.readers import Entry, files_behind, read_entries
 from spkv.io.files.atomic import StrPath
+from spkv.io.files.stamps import stamp_of
 from spkv.io.lists.ids import composed, id_fault
 from spkv.options import option
 from spkv.stages.data.import_labels import LabelOptions, labelled, read_lists
@@ -34,6 +38,7 @@ from spkv.stages.engine.build import Build
 
 VALUES_AT_ONCE = 1 << 20
 LARGEST_VALUE = 1e15  # its square must fit in float32
+OUTLIER = 1e4  # one value this far above the rest would set a whole model's variances
 log = logging.getLogger(__name__)
 
 
@@ -46,9 +51,12 @@ class Options(LabelOptions):
 
 
 def run(files: Sequence[StrPath], archive: StrPath, options: Options) -> None:
-    paths, lists = [Path(file) for file in files], read_lists(options)
+    folders = [Path(file) for file in files if os.path.isdir(file)]
+    paths = [_index_in(path, options.kind) if path in folders else path for path in map(Path, files)]
+    lists = read_lists(options, {folder: _index_in(folder, options.kind) for folder in folders})
     sources = [file for path in paths for file in files_behind(path)]
-    stamps = [(s.st_size, s.st_mtime_ns) for s in map(os.stat, filter(os.path.exists, sources))]
+    # Nothing but its contents would tell what a pipe brings, so it is always read.
+    stamps = [stamp_of(file) if os.path.isfile(file) else uuid.uuid4().hex for file in sources]
     contents = [[os.path.abspath(file) for file in sources], stamps, [each.values for each in lists.values()]]
     build = Build("import", archive, options, contents=[*contents, list(lists)], files=sources)
     if build.is_up_to_date():
@@ -67,6 +75,13 @@ def run(files: Sequence[StrPath], archive: StrPath, options: Options) -> None:
         items = labelled(_write_rows(writer, checked, kind), lists)
         writer.put(item_arrays(items) | ({"offsets": offsets_of(items.frames)} if kind == "features" else {}))
     log.info("wrote %s: %s of %d utterances, %d values wide", archive, kind, len(items), width)
+
+
+def _index_in(folder: Path, kind: str | None) -> Path:
+    names = INDEXES[1:] if kind == "vectors" else INDEXES
+    if not (found := [folder / name for name in names if (folder / name).exists()]):
+        raise SpkvError(f"{folder} has no {' or '.join(names)}.")
+    return found[0]
 
 
 def _some_entries(path: Path) -> Iterator[Entry]:
@@ -109,6 +124,8 @@ def _fault(values: Array, kind: str, width: int) -> str | None:
         return f"has the shape {values.shape}, not (frames, values)"
     if not (largest := float(np.abs(values).max())) <= LARGEST_VALUE:
         return "holds NaN" if np.isnan(largest) else f"holds a value of {largest:g}"
+    if largest > OUTLIER and largest > OUTLIER * (np.quantile(np.abs(values), 0.9, method="lower") or np.inf):
+        return f"holds a value of {largest:g}, over {OUTLIER:g} times as large as most of its others"
     return None if largest else "is all zeros"
 
 

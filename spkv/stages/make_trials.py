@@ -42,7 +42,7 @@ class Options(BaseOptions):
 
 
 def run(data_dir: StrPath, output: StrPath, options: Options = Options()) -> None:
-    data = read_data_dir(data_dir)
+    data = read_data_dir(data_dir, needs_audio=False)
     data = data.take(data.items.where(options.where))
     items = data.items
     files = np.array([utterance.source.path for utterance in data.utterances])

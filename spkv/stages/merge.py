@@ -40,7 +40,7 @@ def run(shards: Sequence[StrPath], archive: StrPath, options: Options = Options(
     if is_hdf5(output) and Archive(output).kind == "shard":
         raise SpkvError(f"{archive} is a shard. Name the merged archive last, after all the shards.")
     paths, record = _in_order(shards)
-    if is_up_to_date(output, record.build_key, options.force):
+    if is_up_to_date(output, record, record.build_key, options.force):
         return
     with workspace(output, record.build_key) as folder, write_archive(output, record, folder) as writer:
         writer.put(read_fixed(Archive(paths[0])))
@@ -79,4 +79,4 @@ def _difference(first: Record, second: Record) -> str | None:
     for name, value in first.options.items():
         if value != second.options.get(name):
             return f"they were made with {flag_of(name)} {value} and {second.options.get(name)}"
-    return "they were made from different inputs"
+    return "they were made from different inputs, or before and after a change to spkv"

@@ -1,8 +1,8 @@
 """Turn a folder of recordings, laid out as speaker/file or speaker/session/file, into a data directory.
 
-Every recording is decoded once. Formats and rates may be mixed. Copies of one recording are kept once, or not
-at all if they lie with different speakers. The file `ignored` in the output names each file that was left
-out, and why. Genders come from a file `spk2gender` in the corpus, if there is one.
+Every recording is decoded once. Formats and rates may be mixed. Copies of one recording, even lossy ones, are
+kept once, or not at all if they lie with different speakers. The file `ignored` in the output names each file
+that was left out, and why. Genders come from a file `spk2gender` in the corpus, if there is one.
 
 Example:
   spkv prepare-data --stereo mix recordings data/all
@@ -18,7 +18,7 @@ import numpy as np
 from spkv import __version__
 from spkv.errors import SpkvError, listing
 from spkv.io.archive.record import digest_of
-from spkv.io.audio.sources import AudioSource, Utterance, channel_name
+from spkv.io.audio.sources import CODING_PATTERN, RAW_SUFFIXES, AudioSource, Utterance, channel_name
 from spkv.io.audio.survey import Heard, same_audio
 from spkv.io.datadir.corpus_folder import find_recordings
 from spkv.io.datadir.lists import Problems, read_label_list
@@ -38,6 +38,12 @@ log = logging.getLogger(__name__)
 class Options(SurveyOptions):
     stereo: str | None = channel_option(
         "What to take from a file whose channels differ. `mix` suits one person on all of them."
+    )
+    raw: str | None = option(
+        None,
+        "The coding of files with no header, such as .ulaw and .raw: ulaw, alaw, gsm, s16le@16000...",
+        pattern=CODING_PATTERN,
+        metavar="CODING[@RATE]",
     )
     speaker_depth: int | None = option(
         None, "Which folder of a file's path is its speaker: 2 for subset/speaker/file.", low=1
@@ -83,7 +89,12 @@ def _find(corpus: Path, options: Options) -> tuple[DataDir, dict[str, str]]:
         problems.raise_or_log(gender_list)
         labels["gender"] = {each.id: genders[each.speaker] for each in recordings}
         ignored.pop(str(gender_list.absolute()), None)
-    utterances = [Utterance(each.id, AudioSource(each.path)) for each in recordings]
+    raw = {each.path for each in recordings if each.path.lower().endswith(RAW_SUFFIXES)}
+    if raw and not options.raw and not options.skip_bad:
+        title = "These files have no header. State their coding, as in --raw ulaw, or use --skip-bad"
+        raise SpkvError(listing(title, sorted(raw)))
+    paths = {path: f"{path}:{options.raw}" for path in raw if options.raw}
+    utterances = [Utterance(each.id, AudioSource(paths.get(each.path, each.path))) for each in recordings]
     return data_dir_of(utterances, labels, str(corpus)), ignored
 
 
@@ -103,7 +114,9 @@ def _usable(
         stereo := [paths[row] for row, each in channels.items() if not each.twin_channels]
     ):
         faults.append(
-            listing("These files have channels that differ. Choose with --stereo A, B or mix", stereo)
+            listing(
+                "These files have channels or tracks that differ. Choose with --stereo A, B or mix", stereo
+            )
         )
     if faults:
         raise SpkvError("\n".join(faults))

@@ -1,4 +1,4 @@
-"""Copy part of a data directory. The audio stays where it is.
+"""Copy part of a data directory. The audio stays where it is, and Kaldi's other lists are cut to match.
 
 The options apply in the order below. Random choices depend only on the ids and the seed.
 
@@ -16,6 +16,7 @@ from spkv.core.arrays import Bools, Ints, Text
 from spkv.core.items import Items
 from spkv.core.sampling import shuffled_rows, turns
 from spkv.errors import SpkvError, listing
+from spkv.io.datadir.carried import read_carried
 from spkv.io.datadir.reader import read_data_dir
 from spkv.io.datadir.writer import write_data_dir
 from spkv.io.files.atomic import StrPath
@@ -45,18 +46,20 @@ class Options(BaseOptions):
 
 
 def run(data_dir: StrPath, output: StrPath, options: Options = Options()) -> None:
-    data = read_data_dir(data_dir)
+    data = read_data_dir(data_dir, needs_audio=False)
     rows = _sampled(data.items, _selected(data.items, options), options)
     if not len(rows):
         raise SpkvError(f"{data_dir}: these options select nothing.")
     subset = data.take(np.sort(rows))
     for other in options.disjoint_from:
-        shared = np.intersect1d(subset.items.label("speaker"), read_data_dir(other).items.label("speaker"))
+        shared = np.intersect1d(
+            subset.items.label("speaker"), read_data_dir(other, needs_audio=False).items.label("speaker")
+        )
         if len(shared):
             raise SpkvError(
                 listing(f"{data_dir} and {other} must not share speakers, but both have", shared.tolist())
             )
-    write_data_dir(output, subset, [data_dir, *options.disjoint_from])
+    write_data_dir(output, subset, [data_dir, *options.disjoint_from], read_carried(Path(data_dir), data))
     log.info("wrote %s: %s", output, describe(subset))
 
 

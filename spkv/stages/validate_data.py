@@ -1,7 +1,8 @@
 """List every problem in a data directory, and sum up its speakers, hours and rates.
 
 It checks the lists against each other and decodes all the audio. It finds missing, truncated and silent
-recordings, segments out of range, and the same audio under two ids. The status is 1 if there is a problem.
+recordings, segments out of range, and the same audio under two ids, even if one is a lossy copy. The status
+is 1 if there is a problem.
 
 Example:
   spkv validate-data data/train
@@ -30,8 +31,9 @@ class Options(SurveyOptions):
 def run(data_dir: StrPath, options: Options = Options()) -> str:
     """The summary of a sound directory. Otherwise the error lists the problems."""
     found = Problems()
-    data = read_data_dir(data_dir, found)
-    heard = survey(data, options, options.channel, options.allow_pipes) if options.audio else []
+    data = read_data_dir(data_dir, found, needs_audio=False)
+    listens = options.audio and data.has_audio
+    heard = survey(data, options, options.channel, options.allow_pipes) if listens else []
     ids = data.items.ids.tolist()
     problems = [
         *found.errors,
@@ -43,7 +45,7 @@ def run(data_dir: StrPath, options: Options = Options()) -> str:
     if problems:
         title = f"{data_dir} ({summary}) has {counted(len(problems), 'problem')}"
         raise SpkvError(listing(title, problems, limit=len(problems)))
-    return f"{data_dir}: {summary}. No problems{'' if options.audio else ' in the lists'}."
+    return f"{data_dir}: {summary}. No problems{'' if listens else ' in the lists'}."
 
 
 def render(result: str, options: Options) -> str:

@@ -182,6 +182,69 @@ def test_subsets_combine_to_the_whole(data, tmp_path):
     assert "differs in audio and speaker" in refused("combine-data", data, clash, tmp_path / "no")
 
 
+KALDI_LISTS = {
+    "wav_scp": "ra /x/a.wav\nrb /x/b.wav\n",
+    "segments": "a1 ra 0.0 1.0\na2 ra 1.0 2.5\nb1 rb 0.0 2.0\n",
+    "utt2spk": "a1 al\na2 al\nb1 bo\n",
+    "utt2dur": "a1 1\na2 1.5\nb1 2\n",
+    "utt2num_frames": "a1 98\na2 148\nb1 198\n",
+    "feats.scp": "a1 f.ark:3\na2 f.ark:90[0:4]\nb1 f.ark:200\n",
+    "vad.scp": "a1 v.ark:3\na2 v.ark:30\nb1 v.ark:60\n",
+    "cmvn.scp": "al c.ark:3\nbo c.ark:30\n",
+    "text": 'a1 well, "yes" # no\na2\nb1 ;\n',
+    "reco2file_and_channel": "ra a A\nrb b B\n",
+    "rttm": "SPEAKER ra 1 0 1 x x al\nSPEAKER ra 1 1 1 x x al\nSPEAKER rb 1 0 2 x x bo\n",
+    "frame_shift": "0.01\n",
+}
+
+
+@pytest.mark.parametrize("absent", ["", "wav_scp"])
+def test_kaldi_lists_are_cut_and_joined_with_the_rest(tmp_path, absent):
+    whole = folder(tmp_path / "whole", **{name: text for name, text in KALDI_LISTS.items() if name != absent})
+    for speaker in "al", "bo":
+        spkv("subset-data", "--where", f"speaker={speaker}", whole, tmp_path / speaker)
+    assert (tmp_path / "bo" / "vad.scp").read_text() == "b1 v.ark:60\n"
+    assert (tmp_path / "bo" / "reco2file_and_channel").read_text() == "rb b B\n"
+    spkv("combine-data", tmp_path / "bo", tmp_path / "al", tmp_path / "both")
+    for path in whole.iterdir():
+        assert (tmp_path / "both" / path.name).read_text() == path.read_text()
+    assert "No problems" in spkv("validate-data", "--no-audio", tmp_path / "both").stdout
+    (tmp_path / "al" / "vad.scp").unlink()
+    assert (
+        "left out vad.scp" in spkv("combine-data", tmp_path / "bo", tmp_path / "al", tmp_path / "both").stderr
+    )
+    assert not (tmp_path / "both" / "vad.scp").exists()
+
+
+def test_a_list_of_speakers_is_used_whole(data, tmp_path):
+    def left(contents, *options):
+        (tmp_path / "names").write_text(contents)
+        spkv("subset-data", *options, "--without-speakers", tmp_path / "names", data, tmp_path / "part")
+        return set(read_mapping(tmp_path / "part" / "utt2spk").values())
+
+    for contents in "al bo cy", "al,bo,cy\n", "al bo\ncy\n", "Speaker\nal\nbo\ncy\n", "al m\nbo m\ncy f\n":
+        assert left(contents) == {"Zoë_K"}
+    assert left("al m\n") == left("al\nAl\n", "--allow-unknown") == {"Zoë_K", "bo", "cy"}
+    for contents, place in ("al\nBo\n", "line 2: Bo"), ("al Bo\n", "line 1: Bo"):
+        (tmp_path / "names").write_text(contents)
+        assert place in refused(
+            "subset-data", "--without-speakers", tmp_path / "names", data, tmp_path / "no"
+        )
+
+
+def test_a_speaker_with_no_gender_is_a_problem(data):
+    (data / "spk2gender").write_text("al m\ncy f\n")
+    assert "no gender for 2 speakers (Zoë_K, bo)" in refused("validate-data", "--no-audio", data)
+
+
+def test_files_with_no_header_take_a_coding(corpus, tmp_path, rng):
+    (corpus / "al" / "call.ulaw").write_bytes(rng.bytes(8000))
+    assert "--raw ulaw" in refused("prepare-data", corpus, tmp_path / "data")
+    spkv("prepare-data", "--raw", "ulaw", corpus, tmp_path / "data")
+    assert read_mapping(tmp_path / "data" / "utt2dur")["al-call"] == "1.000"
+    assert "17 utterances" in spkv("validate-data", tmp_path / "data").stdout
+
+
 def test_subset_sampling(data, tmp_path):
     def sizes(*options):
         spkv("subset-data", *options, data, tmp_path / "part")

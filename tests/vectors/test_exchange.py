@@ -1,5 +1,7 @@
 import gzip
+import os
 import pickle
+import threading
 
 import kaldiio
 import numpy as np
@@ -84,7 +86,7 @@ def test_compressed_matrices_and_ranges(tmp_path, matrices):
     for name, values in read_back(tmp_path, "cut.scp").items():
         np.testing.assert_allclose(values, matrices[name][2:5], atol=0.03)
     (tmp_path / "in.h5").unlink()
-    (tmp_path / "cut.scp").write_text((tmp_path / "a.scp").read_text().replace("\n", "[2:12]\n"))
+    (tmp_path / "cut.scp").write_text((tmp_path / "a.scp").read_text().replace("\n", "[2:15]\n"))
     assert "line 1" in (message := refusal(tmp_path, "cut.scp"))
     assert "the range is outside" in message
 
@@ -207,3 +209,65 @@ def test_neither_command_overwrites_an_input(tmp_path, vectors):
     first, second = (imported(tmp_path / name, vectors) for name in ("a.h5", "b.h5"))
     assert "will not be overwritten" in refused("export", first, second)
     assert "will not be overwritten" in refused("import", "--extractor", "x", "a.npz", "b.npz")
+
+
+def archive_of(tmp_path, *files):
+    spkv("import", "--extractor", "mfcc", *files, tmp_path / "out.h5")
+    return Archive(tmp_path / "out.h5")
+
+
+@pytest.fixture
+def kaldi_dir(tmp_path, rng):
+    """A data directory with features and no audio, and the features."""
+    (folder := tmp_path / "kaldi").mkdir()
+    matrices = {name: rng.normal(size=(10, 3)).astype("f4") for name in ("a1", "a2", "b1", "b2")}
+    kaldiio.save_ark(str(folder / "feats.ark"), matrices, scp=str(folder / "feats.scp"))
+    (folder / "utt2spk").write_text("a1 al\na2 al\nb1 bo\nb2 bo\n")
+    (folder / "spk2gender").write_text("al m\nbo m\n")
+    return folder, np.concatenate(list(matrices.values()))
+
+
+def test_a_kaldi_directory_without_audio(kaldi_dir, tmp_path):
+    folder, frames = kaldi_dir
+    archive = archive_of(tmp_path, folder)
+    np.testing.assert_array_equal(archive.read("features"), frames)
+    assert archive.items.label("speaker").tolist() == ["al", "al", "bo", "bo"]
+    assert "4 utterances, 2 speakers (2 m)" in spkv("validate-data", folder).stdout
+    assert "target" in spkv("make-trials", folder, tmp_path / "trials").stderr
+    assert "`spkv import " in refused("extract-feats", folder, tmp_path / "feats.h5")
+
+
+def test_a_range_may_run_three_rows_over(kaldi_dir, tmp_path):
+    folder, frames = kaldi_dir
+    first = (folder / "feats.scp").read_text().splitlines()[0]
+    (scp := tmp_path / "cut.scp").write_text(f"{first}[4:12]\n")
+    np.testing.assert_array_equal(archive_of(tmp_path, scp).read("features"), frames[4:10])
+    for outside in "4:13", "0:9,0:3", "10:11":
+        scp.write_text(f"{first}[{outside}]\n")
+        assert "line 1" in refused("import", "--extractor", "mfcc", scp, tmp_path / "out.h5")
+
+
+def test_an_ark_from_a_pipe_is_read_every_time(kaldi_dir, tmp_path):
+    folder, frames = kaldi_dir
+    ark = (folder / "feats.ark").read_bytes()
+    os.mkfifo(pipe := tmp_path / "pipe")
+    for contents, expected in (
+        (ark, frames),
+        (b"u [\n1 2\n3 4 ]\n", [[1, 2], [3, 4]]),
+        (gzip.compress(ark), frames),
+    ):
+        (writer := threading.Thread(target=pipe.write_bytes, args=[contents])).start()
+        np.testing.assert_array_equal(archive_of(tmp_path, pipe).read("features"), expected)
+        writer.join()
+
+
+@pytest.mark.parametrize("value", [9e14, -1e6])
+def test_a_wild_value_is_refused_at_import(tmp_path, rng, value):
+    frames = rng.normal(size=(50, 3))
+    np.savez(tmp_path / "large.npz", u=frames * abs(value) / 10)
+    assert archive_of(tmp_path, tmp_path / "large.npz").items.frames.tolist() == [50]
+    frames[7, 1] = value
+    np.savez(tmp_path / "wild.npz", u=frames)
+    assert "'u' holds a value of" in refused(
+        "import", "--extractor", "x", tmp_path / "wild.npz", tmp_path / "no"
+    )

@@ -7,6 +7,7 @@ import numpy as np
 
 from spkv.core.arrays import Float32, Float64, Ints, aligned_zeros, round_up
 from spkv.core.gmm.mixture import Gmm
+from spkv.errors import SpkvError
 
 BEAM = 9.0
 BLOCK_FRAMES = 720
@@ -26,6 +27,13 @@ class Block(NamedTuple):
     log_likelihoods: Float64
 
 
+def _check_mixture(gmm: Gmm) -> None:
+    if gmm.variances.shape != gmm.shape or gmm.weights.shape != gmm.shape[:1] or not gmm.means.size:
+        raise SpkvError("The mixture's weights, means and variances do not have matching shapes.")
+    if not (np.isfinite(gmm.overall_variance).all() and gmm.variances.min() > 0 and gmm.weights.min() >= 0):
+        raise SpkvError("The mixture holds a value that is not finite, or a variance or weight below zero.")
+
+
 class Aligner:
     """Finds the components within `beam` nats of each frame's best, or else its `top` best.
 
@@ -37,6 +45,7 @@ class Aligner:
         from spkv.core.gmm import kernels
 
         count, size = gmm.shape
+        _check_mixture(gmm)
         self.gmm, self.beam, self.top = gmm, float(beam), min(top, count)
         self.centre = gmm.overall_mean.astype(np.float32)
         self.scale = (gmm.overall_variance**-0.5).astype(np.float32)
@@ -64,9 +73,9 @@ class Aligner:
         """Align frames (T, F). Each block is valid until the next is asked for."""
         from spkv.core.gmm import kernels
 
-        if frames.shape[1] != len(self.centre):
-            raise ValueError(
-                f"frames of {frames.shape[1]} values do not fit a mixture over {len(self.centre)}"
+        if frames.shape[1:] != self.centre.shape:
+            raise SpkvError(
+                f"Frames of shape {frames.shape} do not fit a mixture over {len(self.centre)} values."
             )
         frames = np.ascontiguousarray(frames, np.float32)
         for start in range(0, len(frames), len(self._expanded)):
@@ -74,6 +83,14 @@ class Aligner:
             sparse = self._starts, self._components, self._posteriors, np.empty(len(rows))
             kernels.expand(rows, self.centre, self.scale, self._expanded)
             kernels.align(self._expanded, self._panels, self._scores, self.beam, self.top, *sparse)
+            # The kernels that follow index by these components, so every frame must have found its own.
+            if not np.isfinite(sparse[-1]).all() or (
+                self.top and self._starts[len(rows)] != self.top * len(rows)
+            ):
+                raise SpkvError(
+                    f"A frame holds a value of {rows.flat[np.abs(rows).argmax()]:g}, "
+                    "which no component of the mixture can explain."
+                )
             yield Block(self._expanded[: len(rows)], *sparse)
 
     def log_likelihoods(self, frames: Float32) -> Float64:

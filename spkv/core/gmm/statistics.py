@@ -9,6 +9,7 @@ import numpy as np
 from spkv.core.arrays import Float32, Floats, Ints, offsets_of
 from spkv.core.gmm.alignment import BEAM, Aligner
 from spkv.core.gmm.mixture import Gmm
+from spkv.errors import SpkvError
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +57,8 @@ def collect_stats(
     """The statistics of each utterance (T, F) about the UBM, aligned to it or to another model."""
     from spkv.core.gmm import kernels
 
+    if aligned_to and aligned_to.shape != ubm.shape:
+        raise SpkvError(f"A mixture of shape {aligned_to.shape} cannot align for one of shape {ubm.shape}.")
     aligner = Aligner(aligned_to or ubm, beam)
     means = ((ubm.means - aligner.centre) * aligner.scale).astype(np.float32)
     precisions = (1 / (ubm.deviations * aligner.scale)).astype(np.float32)

@@ -18,9 +18,11 @@ from spkv.core.items import Items
 from spkv.errors import ResourceError, SpkvError
 from spkv.io.archive.blank_chunks import refuse_wiped
 from spkv.io.archive.record import FORMAT_VERSION, Record
-from spkv.io.files.atomic import StrPath
+from spkv.io.files.atomic import StrPath, is_hdf5
 
 BLOCK_VALUES = 1 << 21
+# In these, NaN may mark a score that could not be had.
+KINDS_WITH_GAPS = ("scores", "calibration", "shard", "system")
 
 
 class Archive:
@@ -29,6 +31,7 @@ class Archive:
     def __init__(self, path: StrPath, *kinds: str) -> None:
         self.path = Path(path)
         self._location = self.path.absolute()
+        self._holds_finite_numbers = False
         self._datasets: dict[str, h5py.Dataset] = {}
         if not is_hdf5(path):
             raise SpkvError(f"{path}: {'not an spkv archive' if self.path.exists() else 'no such file'}.")
@@ -50,6 +53,7 @@ class Archive:
                 lineage=[json.loads(line) for line in self.read("lineage")],
             )
         self.kind = self.record.kind
+        self._holds_finite_numbers = self.kind not in KINDS_WITH_GAPS
         if kinds and self.kind not in kinds:
             hint = " `spkv merge` joins the shards." if self.kind == "shard" else ""
             raise SpkvError(
@@ -83,6 +87,12 @@ class Archive:
         with self._reading():
             values = self._dataset(name)[rows]
             refuse_wiped(self._dataset(name), rows, values)
+        if (
+            self._holds_finite_numbers
+            and values.dtype.kind == "f"
+            and not np.isfinite(np.vdot(values, values))
+        ):
+            self._refuse_value(name, rows, values)
         return np.array([v.decode() for v in values.tolist()], str) if values.dtype.kind == "S" else values
 
     def blocks(self, name: str) -> Iterator[Array]:
@@ -104,6 +114,16 @@ class Archive:
         own = {name: value for name, value in asdict(self.record).items() if name != "lineage"}
         return [*self.record.lineage, {"file": self.path.name, "digest": self.digest, **own}]
 
+    def _refuse_value(self, name: str, rows: slice, values: Array) -> None:
+        """A NaN, or a number whose square overflows, would spread through all that is made from it."""
+        place = np.unravel_index(np.abs(values).argmax(), values.shape)
+        row, owner = range(self.shape(name)[0])[rows][place[0]], ""
+        if name == "features":
+            row = int(np.searchsorted(self.read("offsets"), row, "right")) - 1
+        if "ids" in self and "/" not in name:
+            owner = f" of '{self.items.ids[row]}'"
+        raise SpkvError(f"{self.path}: '{name}'{owner} holds a value of {values[place]:g}.")
+
     def _dataset(self, name: str) -> h5py.Dataset:
         if name not in self._datasets:  # an open dataset keeps its chunk cache
             self._datasets[name] = self._file[name]
@@ -119,13 +139,6 @@ class Archive:
             raise ResourceError(
                 f"{self.path} is damaged ({error}). Delete it and rerun the command that made it."
             ) from error
-
-
-def is_hdf5(path: StrPath) -> bool:
-    if not os.path.isfile(path):  # looking into a pipe would consume it
-        return False
-    with open(path, "rb") as file:
-        return file.read(4) == b"\x89HDF"
 
 
 def is_intact(path: StrPath) -> bool:

@@ -95,7 +95,10 @@ def _write_header(header: Mapping[str, Any], file: h5py.File) -> None:
 def write_archive(
     path: StrPath, record: Record, scratch: Path | None = None, keep_as: str = ""
 ) -> Iterator[ArchiveWriter]:
-    with atomic_path(path, scratch, keep_as=keep_as) as temporary, Hdf5Output(temporary) as output:
+    with (
+        atomic_path(path, scratch, keep_as=keep_as, is_archive=True) as temporary,
+        Hdf5Output(temporary) as output,
+    ):
         writer = ArchiveWriter(output)
         yield writer
         writer.finish(record)

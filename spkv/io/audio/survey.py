@@ -5,19 +5,22 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from spkv.core.arrays import Float32
+from spkv.core.copies import LEAST_COHERENCE, coherence, sketch
 from spkv.errors import ResourceError, SpkvError
 from spkv.io.audio.reader import cut_utterance, read_sound
 from spkv.io.audio.sources import Utterance
 
 
 class Heard(NamedTuple):
-    """digest: equal for equal samples, whatever the format. twin_channels: all channels hold the same."""
+    """digest: equal for one recording, whatever the format. twin_channels: all channels hold the same."""
 
     rate: int
     seconds: float
     channels: int
     twin_channels: bool
     digest: bytes
+    sketch: Float32
+    is_lossy_copy: bool = False
 
 
 def survey_file(
@@ -45,14 +48,25 @@ def survey_file(
             results.append(str(error))
         else:
             digest = hashlib.sha256(samples.data).digest()
-            results.append(Heard(sound.rate, len(samples) / sound.rate, sound.channels, twins, digest))
+            seconds = len(samples) / sound.rate
+            results.append(
+                Heard(sound.rate, seconds, sound.channels, twins, digest, sketch(samples, sound.rate))
+            )
     return results
 
 
+def is_one_recording(pair: Sequence[Utterance], channel: str | None, allow_pipes: bool) -> bool:
+    sounds = {path: read_sound(path, allow_pipes) for path in {each.source.path for each in pair}}
+    samples = [cut_utterance(sounds[each.source.path], each, channel) for each in pair]
+    return coherence(samples, [sounds[each.source.path].rate for each in pair]) >= LEAST_COHERENCE
+
+
 def same_audio(heard: Iterable[Heard | str]) -> list[list[int]]:
-    """The groups of rows that hold the same samples."""
+    """The groups of rows that hold one recording, the best copy first."""
+    usable = [
+        (each.is_lossy_copy, row, each.digest) for row, each in enumerate(heard) if isinstance(each, Heard)
+    ]
     rows: dict[bytes, list[int]] = {}
-    for row, each in enumerate(heard):
-        if isinstance(each, Heard):
-            rows.setdefault(each.digest, []).append(row)
+    for _, row, digest in sorted(usable):
+        rows.setdefault(digest, []).append(row)
     return [group for group in rows.values() if len(group) > 1]

@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 
 GENDERS = {"m": "m", "male": "m", "man": "m", "f": "f", "female": "f", "woman": "f"}
 LONGEST_SECONDS = 1e7
+INDEXES = ("feats.scp", "xvector.scp", "ivector.scp")
 _LABEL_LIST = re.compile(r"(utt|spk)2(\w+)")
 # Kaldi's own bookkeeping, which is no label.
 _NOT_LABELS = {"spk2utt", "utt2dur", "utt2num_frames", "utt2num_samples"}
@@ -63,12 +64,32 @@ def is_data_list(name: str) -> bool:
     return name in ("wav.scp", "segments") or _LABEL_LIST.fullmatch(name) is not None
 
 
-def read_wav_scp(folder: Path, problems: Problems) -> dict[str, AudioSource]:
-    if not os.path.lexists(folder / "wav.scp"):
-        if not folder.exists():
-            raise SpkvError(f"{folder}: No such directory.")
+def main_list(folder: Path, needs_audio: bool) -> Path:
+    """wav.scp or, in a directory that Kaldi has left without audio, the index of its features or vectors."""
+    if not folder.exists():
+        raise SpkvError(f"{folder}: No such directory.")
+    name = next((name for name in ("wav.scp", *INDEXES) if os.path.lexists(folder / name)), None)
+    if name is None:
         hint = "`spkv prepare-data` makes one from a folder of recordings."
         raise SpkvError(f"{folder} is not a data directory: it has no wav.scp. {hint}")
+    if needs_audio and name != "wav.scp":
+        hint = f"`spkv import --extractor NAME {folder} OUTPUT` reads its {name}."
+        raise SpkvError(f"{folder} has no wav.scp, and so no audio. {hint}")
+    return folder / name
+
+
+def read_without_audio(index: Path, problems: Problems) -> tuple[list[Utterance], dict[str, str]]:
+    """The utterances of feats.scp or its like, and the recording of each."""
+    rows = keyed_rows(TableReader(index, _WAV_SCP, rest_of_line=True), list(_WAV_SCP), problems.errors)
+    utterances = [Utterance(name, AudioSource(" ".join(cells))) for _, name, cells in rows]
+    cuts = {}
+    if os.path.lexists(segments := index.with_name("segments")):
+        rows = keyed_rows(TableReader(segments, _SEGMENTS), list(_SEGMENTS), problems.errors)
+        cuts = {name: cells[0] for _, name, cells in rows if cells}
+    return utterances, {each.id: cuts.get(each.id, each.id) for each in utterances}
+
+
+def read_wav_scp(folder: Path, problems: Problems) -> dict[str, AudioSource]:
     table = TableReader(folder / "wav.scp", _WAV_SCP, rest_of_line=True)
     sources, bases = {}, (os.getcwd(), os.path.abspath(folder))
     for line, name, cells in keyed_rows(table, list(_WAV_SCP), problems.errors):
@@ -147,6 +168,8 @@ def read_labels(
             if owner == "spk" and label != "speaker":
                 if not {"utt2spk", "spk2utt"} & set(names):
                     raise SpkvError(f"{path} needs an utt2spk beside it.")
+                if label == "gender" and (lacking := set(labels.get("speaker", {}).values()) - values.keys()):
+                    problems.warnings.append(f"{path} has no gender for {_some(lacking, 'speaker')}.")
                 values = {
                     each: values[who] for each, who in labels.get("speaker", {}).items() if who in values
                 }

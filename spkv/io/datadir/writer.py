@@ -11,7 +11,8 @@ from pathlib import Path
 
 from spkv.errors import SpkvError
 from spkv.io.audio.sources import AudioSource
-from spkv.io.datadir.lists import is_data_list
+from spkv.io.datadir.carried import Carried, carried_lists
+from spkv.io.datadir.lists import INDEXES, is_data_list
 from spkv.io.datadir.reader import DataDir
 from spkv.io.files.atomic import StrPath, refuse_input_as_output
 from spkv.io.files.text import write_lines
@@ -19,14 +20,17 @@ from spkv.io.files.text import write_lines
 # Names the files that spkv wrote into a folder: the only ones that it will ever replace or remove.
 MANIFEST = ".spkv-files"
 BUILD_KEY = ".spkv-key"
+MAIN_LISTS = {"wav.scp", *INDEXES}
 
 
-def write_data_dir(path: StrPath, data: DataDir, inputs: Iterable[StrPath] = ()) -> None:
+def write_data_dir(
+    path: StrPath, data: DataDir, inputs: Iterable[StrPath] = (), carried: Carried | None = None
+) -> None:
     """inputs: the folders that the data came from, which `path` must not be."""
-    write_folder(path, data_dir_lists(data), inputs)
+    write_folder(path, data_dir_lists(data, carried), inputs)
 
 
-def data_dir_lists(data: DataDir) -> dict[str, list[str]]:
+def data_dir_lists(data: DataDir, carried: Carried | None = None) -> dict[str, list[str]]:
     """The lines of each list, sorted as Kaldi wants them."""
     ids = data.items.ids.tolist()
     labels = {
@@ -34,7 +38,10 @@ def data_dir_lists(data: DataDir) -> dict[str, list[str]]:
         for name, values in data.items.labels.items()
     }
     recordings = labels.pop("recording", {})
-    lists, written_recordings = _audio_lists(data, recordings)
+    if data.has_audio:
+        lists, written_recordings = _audio_lists(data, recordings)
+    else:
+        lists, written_recordings = {}, {each: data.wav_ids.get(each, each) for each in ids}
     if any(written_recordings[each] != recording for each, recording in recordings.items()):
         labels["recording"] = recordings
     if speakers := labels.pop("speaker", {}):
@@ -49,7 +56,8 @@ def data_dir_lists(data: DataDir) -> dict[str, list[str]]:
         if all(genders.get(each) == of_speaker.get(speakers[each]) for each in ids):
             lists["spk2gender"], labels["gender"] = of_speaker, {}
     lists |= {f"utt2{name}": values for name, values in labels.items()}
-    return {name: [f"{key} {rows[key]}" for key in sorted(rows)] for name, rows in lists.items() if rows}
+    lines = {name: [f"{key} {rows[key]}" for key in sorted(rows)] for name, rows in lists.items() if rows}
+    return lines | carried_lists(carried or {}, data, written_recordings)
 
 
 def _audio_lists(
@@ -101,9 +109,11 @@ def write_folder(
         raise SpkvError(f"{path} is a file. Choose another output folder.")
     manifest = folder / MANIFEST
     earlier = set(manifest.read_text("utf-8").splitlines()) if manifest.exists() else set()
-    if "wav.scp" in earlier and "wav.scp" not in files:
-        raise SpkvError(f"{path} is a data directory. Choose another output folder.")
-    lists = [each.name for each in folder.glob("*") if is_data_list(each.name)] if "wav.scp" in files else []
+    was_data, is_data = (not MAIN_LISTS.isdisjoint(names) for names in (earlier, files))
+    if was_data != is_data and any(os.path.lexists(folder / name) for name in earlier):
+        holds = "is a data directory" if was_data else f"holds other lists, such as {min(earlier)}"
+        raise SpkvError(f"{path} {holds}. Choose another output folder.")
+    lists = [each.name for each in folder.glob("*") if is_data_list(each.name)] if is_data else []
     for name in [*files, *lists]:
         if name not in earlier and os.path.lexists(folder / name):
             raise SpkvError(

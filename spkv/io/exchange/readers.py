@@ -1,8 +1,11 @@
 """Named arrays from the files of other toolkits. Nothing in them is ever run or unpickled."""
 
+import gzip
 import os
 import re
+import shutil
 import struct
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -15,13 +18,14 @@ import numpy as np
 
 from spkv.core.arrays import Array
 from spkv.errors import SpkvError
-from spkv.io.files.text import text_blocks
+from spkv.io.files.text import GZIP_MAGIC, text_blocks
 from spkv.io.lists.by_id import keyed_rows
 from spkv.io.lists.headers import ITEM
 from spkv.io.lists.ids import LONGEST_ID, excerpt
 from spkv.io.lists.table import TableReader
 
 _LOCATION = re.compile(r"(.+?)(?::(\d{1,18}))?(?:\[(\d+:\d+|:?)(?:,(\d+:\d+|:))?\])?")
+SPARE_ROWS = 3  # Kaldi lets a range run this far past the last frame
 _SCP = {"id": (ITEM, "key"), "path": ("path|ark",)}
 # What kaldiio, zipfile and numpy raise on bytes that they cannot read.
 _DAMAGE = (AssertionError, EOFError, MemoryError, OverflowError, ValueError, struct.error, zlib.error)
@@ -87,9 +91,8 @@ def _scp_entries(path: Path) -> Iterator[Entry]:
                 with _reading(f"{each.place}: {name}"):
                     file.seek(each.offset)
                     values = _read_object(file)
-                    if any(
-                        (part.stop or 0) > size for part, size in zip(each.ranges, values.shape, strict=False)
-                    ):
+                    limits = np.add(values.shape[:2], (SPARE_ROWS, 0)[: values.ndim])
+                    if any((part.stop or 0) > size for part, size in zip(each.ranges, limits, strict=False)):
                         raise ValueError(f"the range is outside its shape of {values.shape}")
                 yield Entry(each.name, values[each.ranges[: values.ndim]], each.place)
 
@@ -112,7 +115,7 @@ def _rows_of(text: str) -> slice:
 
 
 def _ark_entries(path: Path) -> Iterator[Entry]:
-    with open(path, "rb") as file:
+    with _seekable(path) as whole, open(whole, "rb") as file:
         is_binary = b" \0B" in file.read(4 * LONGEST_ID)
         file.seek(0)
         while is_binary and (head := file.read(4 * LONGEST_ID)):
@@ -122,12 +125,27 @@ def _ark_entries(path: Path) -> Iterator[Entry]:
             with _reading(f"{path}, '{excerpt([name])}'"):
                 values = _read_object(file)
             yield Entry(name, values, str(path))
-    if not is_binary:
-        yield from _text_entries(path)
+        if not is_binary:
+            yield from _text_entries(path, whole)
 
 
-def _text_entries(path: Path) -> Iterator[Entry]:
-    lines = (each for first, block in text_blocks(path) for each in enumerate(block.split("\n")[:-1], first))
+@contextmanager
+def _seekable(path: Path) -> Iterator[Path]:
+    """The file itself, or a temporary copy of what a pipe or a gzip file holds."""
+    with open(path, "rb") as file:
+        is_compressed = file.peek(2).startswith(GZIP_MAGIC)
+        if file.seekable() and not is_compressed:
+            yield path
+            return
+        with tempfile.NamedTemporaryFile(prefix="spkv-") as copy:
+            shutil.copyfileobj(gzip.GzipFile(fileobj=file) if is_compressed else file, copy)
+            copy.flush()
+            yield Path(copy.name)
+
+
+def _text_entries(path: Path, contents: Path) -> Iterator[Entry]:
+    blocks = text_blocks(contents, str(path))
+    lines = (each for first, block in blocks for each in enumerate(block.split("\n")[:-1], first))
     for line, text in lines:
         if text.strip():
             name, bracket, rest = text.partition("[")
@@ -170,7 +188,7 @@ def _reading(place: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise SpkvError(f"{place}: {error.strerror}.") from error
+        raise SpkvError(f"{place}: {error.strerror or error}.") from error
     except (*_DAMAGE, zipfile.BadZipFile) as error:
         cause = excerpt([str(error).rstrip(".")]) or "it is damaged, or not of floating-point numbers"
         raise SpkvError(f"{place}: cannot be read: {cause}.") from error

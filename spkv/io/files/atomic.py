@@ -11,6 +11,13 @@ from spkv.io.files.workspace import scratch_folder, temporary_in, write_error
 StrPath = str | os.PathLike[str]
 
 
+def is_hdf5(path: StrPath) -> bool:
+    if not os.path.isfile(path):  # looking into a pipe would consume it
+        return False
+    with open(path, "rb") as file:
+        return file.read(4) == b"\x89HDF"
+
+
 def refuse_input_as_output(output: StrPath, inputs: Iterable[StrPath]) -> None:
     if os.path.exists(output) and any(os.path.exists(p) and os.path.samefile(p, output) for p in inputs):
         raise SpkvError(f"{output} is both an input and the output. Choose another output path.")
@@ -18,7 +25,11 @@ def refuse_input_as_output(output: StrPath, inputs: Iterable[StrPath]) -> None:
 
 @contextmanager
 def atomic_path(
-    path: StrPath, scratch: Path | None = None, durable: bool = True, keep_as: str = ""
+    path: StrPath,
+    scratch: Path | None = None,
+    durable: bool = True,
+    keep_as: str = "",
+    is_archive: bool = False,
 ) -> Iterator[Path]:
     """A temporary path to write to, which becomes `path` if the block succeeds.
 
@@ -29,6 +40,8 @@ def atomic_path(
     target = Path(path).resolve()  # write through a symbolic link, not over it
     if target.exists() and not target.is_file():
         raise SpkvError(f"{path} is not a regular file. Choose another output path.")
+    if not is_archive and is_hdf5(target):
+        raise SpkvError(f"{path} is an archive and will not be overwritten. Choose another output path.")
     with nullcontext(scratch) if scratch else scratch_folder(target) as folder:
         temporary = folder / keep_as if keep_as else temporary_in(folder, target.suffix)
         try:

@@ -19,9 +19,9 @@ GZIP_MAGIC = b"\x1f\x8b"
 NOT_TEXT = "not a text file, or not in one encoding. Save it as plain text or CSV in UTF-8."
 
 
-def text_blocks(path: StrPath) -> Iterator[tuple[int, str]]:
+def text_blocks(path: StrPath, name: str = "") -> Iterator[tuple[int, str]]:
     """Runs of whole lines, each line ending in a newline, with the number of the run's first line."""
-    line = 1
+    line, name = 1, name or str(path)
     try:
         with open(path, "rb") as raw:
             stream = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(GZIP_MAGIC) else raw
@@ -30,18 +30,18 @@ def text_blocks(path: StrPath) -> Iterator[tuple[int, str]]:
                 while block := text.read(BLOCK_CHARACTERS):
                     block += (rest := text.readline(LONGEST_LINE))
                     if "\0" in block:
-                        raise SpkvError(f"{path}: {NOT_TEXT}")
+                        raise SpkvError(f"{name}: {NOT_TEXT}")
                     if len(rest) == LONGEST_LINE:
-                        raise SpkvError(f"{path}: a line is longer than {LONGEST_LINE:,} characters.")
+                        raise SpkvError(f"{name}: a line is longer than {LONGEST_LINE:,} characters.")
                     block = block.removesuffix("\n") + "\n"
                     yield line, block.replace("\ufeff", "")  # joined files have a mark at every join
                     line += block.count("\n")
     except UnicodeDecodeError as error:
-        raise SpkvError(f"{path}: {NOT_TEXT}") from error
+        raise SpkvError(f"{name}: {NOT_TEXT}") from error
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise SpkvError(f"{path}: the gzip file is truncated or damaged.") from error
+        raise SpkvError(f"{name}: the gzip file is truncated or damaged.") from error
     except OSError as error:
-        raise SpkvError(f"{path}: {error.strerror}.") from error
+        raise SpkvError(f"{name}: {error.strerror or error}.") from error
 
 
 def _encoding_of(head: bytes) -> str:

@@ -1,5 +1,6 @@
 """The lists that label imported utterances. They may name more utterances than are imported."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -7,9 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from spkv.core.arrays import Text
-from spkv.core.items import Items
+from spkv.core.items import Items, join_items
 from spkv.errors import SpkvError, UsageError, listing
 from spkv.io.datadir.lists import Problems, read_label_list
+from spkv.io.datadir.reader import read_data_dir
+from spkv.io.lists.by_id import read_mapping
 from spkv.options import option
 from spkv.stages.engine.options import BuildOptions
 
@@ -44,7 +47,8 @@ class LabelList(NamedTuple):
         return np.array([self.values[name] for name in ids.tolist()])
 
 
-def read_lists(options: LabelOptions) -> dict[str, LabelList]:
+def read_lists(options: LabelOptions, indexes: Mapping[Path, Path]) -> dict[str, LabelList]:
+    """indexes: the data directories among the inputs, with the list that is imported from each."""
     given = [("speaker", options.utt2spk), ("gender", options.spk2gender), ("frames", options.utt2num_frames)]
     given += [(name, Path(path)) for name, _, path in (each.partition("=") for each in options.label)]
     lists: dict[str, LabelList] = {}
@@ -59,7 +63,22 @@ def read_lists(options: LabelOptions) -> dict[str, LabelList]:
         genders = lists["gender"].values
         known = {each: genders[who] for each, who in lists["speaker"].values.items() if who in genders}
         lists["gender"] = LabelList(options.spk2gender, known, "has no line for the speaker of")
-    return lists
+    return _lists_of_folders(indexes) | lists
+
+
+def _lists_of_folders(indexes: Mapping[Path, Path]) -> dict[str, LabelList]:
+    labels: dict[str, dict[str, str]] = {}
+    parts = [read_data_dir(folder, needs_audio=False).items for folder in indexes]
+    if parts:
+        items = join_items(parts)
+        labels = {
+            name: dict(zip(items.ids.tolist(), values.tolist(), strict=True))
+            for name, values in items.labels.items()
+        }
+    counts = [folder / "utt2num_frames" for folder, index in indexes.items() if index.name != "feats.scp"]
+    if counts and all(path.exists() for path in counts):
+        labels["frames"] = {name: count for path in counts for name, count in read_mapping(path).items()}
+    return {name: LabelList(next(iter(indexes)), values) for name, values in labels.items()}
 
 
 def labelled(items: Items, lists: dict[str, LabelList]) -> Items:

@@ -3,14 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import compress
 
 import numpy as np
 
 from spkv.core.arrays import Float32
+from spkv.core.copies import likely_copies
 from spkv.core.features.resample import resample
 from spkv.errors import SpkvError
-from spkv.io.audio.sources import channel_name
-from spkv.io.audio.survey import Heard, survey_file
+from spkv.io.audio.sources import AudioSource, channel_name
+from spkv.io.audio.survey import Heard, is_one_recording, survey_file
 from spkv.io.datadir.reader import DataDir
 from spkv.options import BaseOptions, option
 from spkv.parallel.runner import local_runner
@@ -33,11 +35,54 @@ def survey(
     """What each utterance holds, or what is wrong with it."""
     groups, _ = data.by_file(np.arange(len(data.utterances)))
     files = [[data.utterances[row] for row in rows] for rows in groups]
-    task = partial(
-        survey_file, channel=channel and channel_name(channel), allow_pipes=allow_pipes, judge=_judge(options)
-    )
+    channel = channel and channel_name(channel)
+    task = partial(survey_file, channel=channel, allow_pipes=allow_pipes, judge=_judge(options))
     with local_runner(options.jobs) as runner:
-        return [each for part in runner.map(task, files, "reading audio") for each in part]
+        results = [each for part in runner.map(task, files, "reading audio") for each in part]
+        heard = _told_apart(data, {row: each for row, each in enumerate(results) if isinstance(each, Heard)})
+        pairs = _likely_pairs(data, heard)
+        compare = partial(is_one_recording, channel=channel, allow_pipes=allow_pipes)
+        verdicts = runner.map(
+            compare, [[data.utterances[row] for row in pair] for pair in pairs], "comparing"
+        )
+        heard = _with_copies(data, heard, list(compress(pairs, list(verdicts))))
+    return [heard.get(row, each) for row, each in enumerate(results)]
+
+
+def _told_apart(data: DataDir, heard: dict[int, Heard]) -> dict[int, Heard]:
+    """Other sources under one `recording` label, such as simulated copies, are meant to be alike."""
+    recordings = data.items.label_or_blank("recording").tolist()
+    first: dict[tuple[str, bytes], AudioSource] = {}
+    for row, each in heard.items():
+        source = data.utterances[row].source
+        if recordings[row] and first.setdefault((recordings[row], each.digest), source) != source:
+            heard[row] = each._replace(digest=each.digest + repr(source).encode())
+    return heard
+
+
+def _likely_pairs(data: DataDir, heard: dict[int, Heard]) -> list[list[int]]:
+    rows = np.array(list({each.digest: row for row, each in reversed(heard.items())}.values()))
+    if len(rows) < 2:
+        return []
+    pairs = rows[likely_copies(np.array([heard[row].sketch for row in rows]))]
+    first, second = data.items.label_or_blank("recording")[pairs.T]
+    return pairs[(first != second) | (first == "")].tolist()
+
+
+def _with_copies(data: DataDir, heard: dict[int, Heard], pairs: list[list[int]]) -> dict[int, Heard]:
+    """Lossy copies get the digest of the one among them that has the largest file."""
+    better: dict[bytes, int] = {}
+
+    def best_of(row: int) -> int:
+        while heard[row].digest in better:
+            row = better[heard[row].digest]
+        return row
+
+    for pair in pairs:
+        *others, best = sorted({*map(best_of, pair)}, key=lambda row: (data.file_size(row), -row))
+        better |= {heard[row].digest: best for row in others}
+    copies = {row: heard[best_of(row)].digest for row, each in heard.items() if each.digest in better}
+    return heard | {row: heard[row]._replace(digest=best, is_lossy_copy=True) for row, best in copies.items()}
 
 
 def _judge(options: SurveyOptions) -> Callable[[Float32, int], str]:

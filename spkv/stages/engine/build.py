@@ -1,6 +1,7 @@
 """What every stage that writes an archive shares: the build key, the up-to-date check and the record."""
 
 import logging
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -11,7 +12,7 @@ from spkv import __version__
 from spkv.core.arrays import Array
 from spkv.core.shard import Shard
 from spkv.errors import SpkvError
-from spkv.io.archive import Archive
+from spkv.io.archive import Archive, is_hdf5
 from spkv.io.archive.record import Record, digest_of
 from spkv.io.archive.shards import read_shard, shard_key
 from spkv.io.archive.writer import write_archive
@@ -19,6 +20,14 @@ from spkv.io.files.atomic import StrPath, refuse_input_as_output
 from spkv.io.files.workspace import clear_workspace, workspace
 from spkv.stages.engine.options import BuildOptions
 
+# These commands may replace one another's archives. Every other command replaces only its own.
+MAKERS = {
+    "features": "extract-feats|cut-feats",
+    "models": "map-adapt|train-svm",
+    "vectors": "extract-(ivectors|embeddings)",
+    "scores": "score-.*|custom-scorer|normalize",
+}
+ANY_NUMBER_OF_INPUTS = ("fuse-scores", "pool-scores", "apply-calibration")
 log = logging.getLogger(__name__)
 
 
@@ -55,9 +64,15 @@ class Build:
         )
 
     def is_up_to_date(self) -> bool:
-        return is_up_to_date(self.output, self._output_key, self._force, self.shard)
+        return is_up_to_date(self.output, self._record, self._output_key, self._force, self.shard)
 
     def record(self, kind: str, fingerprints: Mapping[str, str]) -> Record:
+        if (
+            not self._force
+            and is_hdf5(self.output)
+            and (old := Archive(self.output)).kind not in (kind, "shard")
+        ):
+            raise _in_the_way(old)
         return replace(self._record, kind=kind, fingerprints=fingerprints)
 
     def workspace(self) -> AbstractContextManager[Path]:
@@ -71,8 +86,8 @@ class Build:
         log.info("wrote %s", self.output)
 
 
-def is_up_to_date(output: Path, key: str, force: bool, shard: Shard | None = None) -> bool:
-    """Whether there is nothing to do. Refuses an output path that holds anything but an archive."""
+def is_up_to_date(output: Path, record: Record, key: str, force: bool, shard: Shard | None = None) -> bool:
+    """Whether there is nothing to do. Refuses an output path that holds what `record` must not replace."""
     if not output.exists() or (output.is_file() and output.stat().st_size == 0):
         return False
     try:
@@ -81,8 +96,33 @@ def is_up_to_date(output: Path, key: str, force: bool, shard: Shard | None = Non
         raise SpkvError(f"The output will not be overwritten. {error}") from error
     if shard and (existing.kind != "shard" or read_shard(existing)[0].number != shard.number):
         raise SpkvError(f"{output} holds something other than shard {shard.number}. Give each its own name.")
+    if not force and not shard and not _may_replace(record, existing):
+        raise _in_the_way(existing)
     if force or existing.record.build_key != key:
         return False
     clear_workspace(output, key)
     log.info("%s is up to date", output)
     return True
+
+
+def _may_replace(record: Record, existing: Archive) -> bool:
+    """Decided before the work starts. With the output forgotten, the last input stands in its place."""
+    old = existing.record
+    if old.stage != record.stage:
+        return any(re.fullmatch(stages, record.stage) for kind, stages in MAKERS.items() if kind == old.kind)
+    if record.stage in ANY_NUMBER_OF_INPUTS and any(old.inputs) and any(record.inputs):
+        return not _input_names(old).isdisjoint(_input_names(record))
+    return True
+
+
+def _input_names(record: Record) -> set[str]:
+    """Their file names and digests, of which a rerun keeps at least one."""
+    given = [entry for entry in record.lineage if entry["digest"] in record.inputs]
+    return {entry[field] for entry in given for field in ("file", "digest")}
+
+
+def _in_the_way(existing: Archive) -> SpkvError:
+    return SpkvError(
+        f"{existing.path} is a '{existing.kind}' archive from {existing.record.stage}, and will not be "
+        "overwritten. Name the output last, or use --force."
+    )

@@ -22,7 +22,11 @@ def jobs_option() -> Any:
 class BuildOptions(BaseOptions):
     """For a stage that writes an archive."""
 
-    force: bool = option(False, "Rebuild even if the output is up to date.", affects_result=False)
+    force: bool = option(
+        False,
+        "Rebuild even if the output is up to date, or is another command's archive.",
+        affects_result=False,
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

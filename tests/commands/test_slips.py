@@ -1,0 +1,89 @@
+"""A slip of the hand loses no file, and leaves no stale result."""
+
+import os
+import shutil
+
+import numpy as np
+import pytest
+import soundfile
+
+from spkv.io.archive import Archive
+from spkv.io.lists.by_id import read_mapping
+from tests.support.commands import refused, spkv
+
+
+@pytest.fixture
+def scores(chain, tmp_path):
+    """Score archives of all the trials (a, b, c), and of each gender's (f, m)."""
+    sides = chain / "ubm.h5", chain / "ubm_models.h5", chain / "eval_stats.h5", chain / "key"
+    for name in "abcfm":
+        where = ["--where", f"gender={name}"] * (name in "fm")
+        spkv("score-ls", *where, *sides, tmp_path / f"{name}.h5")
+    return {name: tmp_path / f"{name}.h5" for name in "abcfm"}
+
+
+def stays(path, *command):
+    before = path.read_bytes()
+    message = refused(*command)
+    assert path.read_bytes() == before
+    return message
+
+
+def test_the_last_input_is_not_taken_for_the_output(scores, chain, tmp_path):
+    a, b, c, f, m = scores.values()
+    assert "Name the output last" in stays(c, "fuse-scores", a, b, c)
+    assert "from score-ls" in stays(m, "pool-scores", f, m)
+    stays(b, "train-calibration", chain / "key", a, b)
+    spkv("pool-scores", m, pooled := tmp_path / "pooled.h5")
+    stays(pooled, "pool-scores", f, pooled)
+    spkv("pool-scores", f, m, pooled)
+    assert len(Archive(pooled).read("scores")) == len(Archive(a).read("scores"))
+    spkv("fuse-scores", "--force", a, b, c)
+    assert Archive(c).record.stage == "fuse-scores"
+
+
+def test_an_archive_of_another_kind_stays(scores, chain, tmp_path):
+    shutil.copy(chain / "eval.h5", feats := tmp_path / "eval.h5")
+    ubm = "train-ubm", "--components", 2, "--iterations", 1, chain / "cohort.h5", feats
+    assert "'features' archive" in stays(feats, *ubm)
+    stays(feats, "acc-stats", chain / "ubm.h5", chain / "cohort.h5", feats)
+    stays(
+        feats, "score-ls", chain / "ubm.h5", chain / "ubm_models.h5", chain / "eval.h5", chain / "key", feats
+    )
+    assert "is an archive" in stays(feats, "eval-det", "--json-file", feats, chain / "key", scores["a"])
+    spkv("score-llr", chain / "ubm.h5", chain / "ubm_models.h5", feats, chain / "key", scores["a"])
+    spkv(*ubm, "--force")
+    assert Archive(feats).kind == "ubm"
+
+
+def test_a_data_directory_is_not_taken_for_the_output(chain, tmp_path):
+    women, men, both, trials = (tmp_path / name for name in ("women", "men", "both", "trials"))
+    for gender, folder in ("f", women), ("m", men):
+        spkv("subset-data", "--where", f"gender={gender}", chain / "eval", folder)
+    assert "Name the output last" in stays(men / "wav.scp", "combine-data", women, men)
+    spkv("combine-data", men, both)
+    stays(both / "wav.scp", "combine-data", women, both)
+    spkv("combine-data", women, men, both)
+    assert read_mapping(both / "utt2spk") == read_mapping(chain / "eval" / "utt2spk")
+    spkv("make-trials", both, trials)
+    stays(trials / "key", "subset-data", both, trials)
+    spkv("combine-data", "--force", women, men)
+
+
+@pytest.mark.parametrize("swapped", ["{}/clip.flac", "{}"])
+def test_clips_that_change_places_change_features(chain, tmp_path, swapped):
+    for name, path in zip("ab", sorted(chain.glob("eval/wav/*.wav")), strict=False):
+        (tmp_path / name).mkdir()
+        soundfile.write(tmp_path / name / "clip.flac", soundfile.read(path)[0][:24000], 8000, format="WAV")
+        os.utime(tmp_path / name / "clip.flac", (1e9, 1e9))
+    (tmp_path / "wav.scp").write_text("a a/clip.flac\nb b/clip.flac\n")
+
+    def first_frames():
+        spkv("extract-feats", "--audio-cache", tmp_path / "cache", tmp_path, tmp_path / "feats.h5")
+        archive = Archive(tmp_path / "feats.h5")
+        return archive.read("features")[archive.read("offsets")[:-1]]
+
+    before = first_frames()
+    a, b = (tmp_path / swapped.format(name) for name in "ab")
+    a.rename(spare := a.with_name("spare")), b.rename(a), spare.rename(b)
+    np.testing.assert_array_equal(first_frames(), before[::-1])
