@@ -23,8 +23,8 @@ from spkv.io.background import read_ubm
 from spkv.io.files.text import write_lines
 from spkv.parallel.runner import local_runner
 from spkv.stages.engine.options import ParallelOptions
-from spkv.stages.engine.subspace_training import CHUNK_ITEMS
 from spkv.system.source import Source
+from spkv.system.training.subspace import CHUNK_ITEMS
 
 SECTIONS = ("growth", "workers", "trials", "traffic")
 COMPONENTS, RANK = 1024, 300

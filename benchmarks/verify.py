@@ -14,8 +14,8 @@ from corpus import RATE, librispeech
 from measure import hardware, spkv
 from threadpoolctl import threadpool_limits
 
+from spkv import load
 from spkv.io.audio.reader import read_audio
-from spkv.stages.packed.verifier import Verifier
 
 SECONDS = 30
 REPEATS = 10
@@ -35,11 +35,11 @@ if __name__ == "__main__":
     with threadpool_limits(1), tempfile.TemporaryDirectory() as scratch:
         enroll, test = recordings(Path(scratch))
         for system in sys.argv[1:]:
-            verifier = Verifier(system)
-            names = ", ".join(verifier.verify(enroll, test, labels={"gender": "m"}).scores)
+            loaded_system = load(system)
+            names = ", ".join(loaded_system.verify(enroll, test, labels={"gender": "m"}).scores)
             start = time.process_time()
             for _ in range(REPEATS):
-                verifier.verify(enroll, test, labels={"gender": "m"})
+                loaded_system.verify(enroll, test, labels={"gender": "m"})
             loaded = (time.process_time() - start) / REPEATS
             costs = [
                 spkv("verify", system, "--label", "gender=m", "--enroll", enroll, test) for _ in range(3)

@@ -1,3 +1,56 @@
-"""Speaker verification in the style of Kaldi recipes. `spkv.stages` and `spkv.core` are the Python API."""
+"""Speaker verification in the style of Kaldi recipes. `docs/python.md` shows the Python API."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from spkv.core.evaluation.costs import OperatingPoint
+    from spkv.errors import SpkvError
+    from spkv.system.audio import Audio
+    from spkv.system.evaluation import Evaluation, evaluate
+    from spkv.system.fitting import fit_jfa, fit_plda, fit_ubm
+    from spkv.system.loading import load
+    from spkv.system.system import System
+    from spkv.system.verdict import Verdict
+    from spkv.system.voiceprint import Voiceprint
+
+__all__ = [
+    "Audio",
+    "Evaluation",
+    "OperatingPoint",
+    "SpkvError",
+    "System",
+    "Verdict",
+    "Voiceprint",
+    "evaluate",
+    "fit_jfa",
+    "fit_plda",
+    "fit_ubm",
+    "load",
+]
+
+# Each is imported on first use, since every command imports this package and most need none of them.
+_HOMES = {
+    "core.evaluation.costs": ["OperatingPoint"],
+    "errors": ["SpkvError"],
+    "system.audio": ["Audio"],
+    "system.evaluation": ["Evaluation", "evaluate"],
+    "system.fitting": ["fit_jfa", "fit_plda", "fit_ubm"],
+    "system.loading": ["load"],
+    "system.system": ["System"],
+    "system.verdict": ["Verdict"],
+    "system.voiceprint": ["Voiceprint"],
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"spkv.{module}"), name)
+    raise AttributeError(f"module 'spkv' has no attribute '{name}'")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,6 +1,7 @@
 """The errors that a user is meant to read."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 
 class SpkvError(Exception):
@@ -13,6 +14,15 @@ class UsageError(SpkvError):
 
 class ResourceError(SpkvError):
     """The machine failed, not the input, so finished work is kept for the next run."""
+
+
+@contextmanager
+def remedy(kind: type[SpkvError], sentence: str) -> Iterator[None]:
+    """Add to errors of this kind what to do about them, which only the command that was called knows."""
+    try:
+        yield
+    except kind as error:
+        raise kind(f"{error} {sentence}") from error
 
 
 def listing(title: str, problems: Sequence[str], limit: int = 20) -> str:

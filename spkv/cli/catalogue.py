@@ -38,6 +38,7 @@ GROUPS = {
         "score-svm": "Score with SVMs.",
         "score-cosine": "Score vectors by their cosine.",
         "score-plda": "Score vectors by PLDA.",
+        "score-system": "Score a trial list with a packed system, from the audio.",
         "normalize": "Normalise scores by cohorts or by KL distance.",
         "pool-scores": "Join the scores of disjoint trials.",
         "fuse-scores": "Average several systems' normalised scores.",

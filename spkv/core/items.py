@@ -54,7 +54,7 @@ class Items:
             chosen &= np.isin(values, wanted.split(","))
             if not chosen.any():
                 raise SpkvError(
-                    f"{self.source}: nothing is selected by --where {' --where '.join(conditions)}. "
+                    f"{self.source}: nothing is selected by {' and '.join(conditions)}. "
                     f"The label '{name}' has the values {', '.join(np.unique(values)[:10])}."
                 )
         return np.flatnonzero(chosen)

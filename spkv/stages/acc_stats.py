@@ -9,18 +9,16 @@ Example:
 from dataclasses import dataclass
 from functools import partial
 
-from spkv.core.arrays import Array, Ints
-from spkv.core.gmm.mixture import Gmm
-from spkv.core.gmm.statistics import collect_stats
 from spkv.io.archive import Archive
 from spkv.io.archive.fingerprints import ubm_fingerprints
 from spkv.io.archive.writer import item_arrays
-from spkv.io.background import WITH_UBM, read_ubm
+from spkv.io.background import WITH_UBM
 from spkv.io.files.atomic import StrPath
 from spkv.stages.engine.build import Build
 from spkv.stages.engine.options import PerItemOptions
 from spkv.stages.engine.parts import write_in_parts
 from spkv.stages.engine.shared_options import beam_option, where_option
+from spkv.system.history.builders import stats_collector
 from spkv.system.source import Source
 
 
@@ -38,11 +36,7 @@ def run(ubm: StrPath, feats: StrPath, stats: StrPath, options: Options = Options
         return
     source = Source.of(features)
     rows = source.items.where(options.where)
-    task = partial(_stats, read_ubm(background), source, options.beam)
+    task = partial(stats_collector(background, options.recorded()), source)
     write_in_parts(
         build, options, "stats", fingerprints, task, source.chunks(rows), item_arrays(source.items.take(rows))
     )
-
-
-def _stats(ubm: Gmm, source: Source, beam: float, rows: Ints) -> dict[str, Array]:
-    return vars(collect_stats(ubm, source.utterances(rows), beam))

@@ -27,9 +27,9 @@ from spkv.io.lists.trials import read_key
 from spkv.options import option
 from spkv.report.tables import Table
 from spkv.stages.engine.shared_options import json_option, where_option
-from spkv.stages.normalize import checked_kl2
 from spkv.stages.results.plot_options import PlotOptions, file_format, plot_option
 from spkv.stages.results.score_files import read_systems
+from spkv.system.steps.kl_estimator import checked_kl2
 
 DISTANCES = {"kl_client": "KL client", "kl_impostor": "KL impostor", "kl2": "KL2"}
 log = logging.getLogger(__name__)

@@ -15,8 +15,9 @@ from spkv.io.files.atomic import StrPath
 from spkv.options import option
 from spkv.stages.scorers.driver import ScoringOptions, write_scores
 from spkv.stages.scorers.scorer import Scorer
-from spkv.system.enrolment import Enrolment
+from spkv.system.history.builders import map_adapter
 from spkv.system.source import TEST_KINDS, Source
+from spkv.system.steps.map_adapter import MapAdapter
 
 # (models, size) and (tests, size) to scores (models, tests)
 ScoreFunction = Callable[[Array, Array], Floats]
@@ -43,11 +44,11 @@ class _RecordedOptions(Options):
 
 
 class _FunctionScorer(Scorer):
-    def __init__(self, function: ScoreFunction, enrolment: Enrolment, options: _RecordedOptions) -> None:
-        self._function, self._enrolment, self._options = function, enrolment, options
+    def __init__(self, function: ScoreFunction, adapter: MapAdapter, options: _RecordedOptions) -> None:
+        self._function, self._adapter, self._options = function, adapter, options
 
     def model_side(self, models: Source, rows: Ints) -> Array:
-        return self._enrolment.of_each(models, rows, self._options.array)
+        return self._adapter.of_each(models, rows, self._options.array)
 
     def test_side(self, tests: Source, rows: Ints) -> Array:
         return self.model_side(tests, rows)
@@ -92,11 +93,7 @@ def run(
 
     if options.array == "y" and "y" not in speakers:
         raise SpkvError(f"{models} has no speaker factors. They need a JFA model with eigenvoices.")
-
-    def make_scorer() -> Scorer:
-        if isinstance(scorer, Scorer):
-            return scorer
-        return _FunctionScorer(scorer, Enrolment.from_record(base, speakers.record.options), recorded)
-
+    if not isinstance(scorer, Scorer):
+        scorer = _FunctionScorer(scorer, map_adapter(base, speakers.record.options), recorded)
     sides = speakers, Archive(tests, *TEST_KINDS)
-    write_scores("custom-scorer", make_scorer, [base], *sides, trials, scores, recorded, TEST_KINDS)
+    write_scores("custom-scorer", base, *sides, trials, scores, recorded, TEST_KINDS, own_scorer=scorer)

@@ -7,34 +7,21 @@ Example:
 from dataclasses import dataclass
 from functools import partial
 
-from spkv.core.arrays import Array, Ints
-from spkv.core.factors.subspace import Subspace
 from spkv.io.archive import Archive
 from spkv.io.archive.fingerprints import shared_fingerprints
 from spkv.io.archive.writer import item_arrays
-from spkv.io.background import read_ubm
 from spkv.io.files.atomic import StrPath
 from spkv.stages.engine.build import Build
 from spkv.stages.engine.options import PerItemOptions
 from spkv.stages.engine.parts import write_in_parts
 from spkv.stages.engine.shared_options import where_option
+from spkv.system.history.builders import ivector_extractor
 from spkv.system.source import INPUTS, Source
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options(PerItemOptions):
     where: tuple[str, ...] = where_option("utterances")
-
-
-class IvectorExtractor:
-    """Turns rows of features or statistics into the arrays of a vectors archive."""
-
-    def __init__(self, extractor: Archive) -> None:
-        self._ubm = read_ubm(extractor)
-        self._subspace = Subspace(extractor.read("total_variability"), len(self._ubm.weights))
-
-    def __call__(self, source: Source, rows: Ints) -> dict[str, Array]:
-        return {"vector": self._subspace.factors(source.stats(self._ubm, rows))}
 
 
 def run(extractor: StrPath, input: StrPath, vectors: StrPath, options: Options = Options()) -> None:
@@ -45,5 +32,6 @@ def run(extractor: StrPath, input: StrPath, vectors: StrPath, options: Options =
         return
     source = Source.of(sessions)
     rows = source.items.where(options.where)
-    task, items = partial(IvectorExtractor(model), source), item_arrays(source.items.take(rows))
+    task = partial(ivector_extractor(model, options.recorded()), source)
+    items = item_arrays(source.items.take(rows))
     write_in_parts(build, options, "vectors", fingerprints, task, source.chunks(rows), items)

@@ -12,13 +12,10 @@ from functools import partial
 
 import numpy as np
 
-from spkv.core.arrays import Array, Ints
-from spkv.core.gmm.divergence import Divergence, monte_carlo_kl
-from spkv.core.gmm.mixture import Gmm
 from spkv.io.archive import Archive
 from spkv.io.archive.fingerprints import shared_fingerprints
 from spkv.io.archive.writer import item_arrays
-from spkv.io.background import BACKGROUNDS, read_ubm
+from spkv.io.background import BACKGROUNDS
 from spkv.io.files.atomic import StrPath
 from spkv.options import option
 from spkv.parallel.chunks import chunk_slices
@@ -26,6 +23,7 @@ from spkv.stages.engine.build import Build
 from spkv.stages.engine.options import PerItemOptions
 from spkv.stages.engine.parts import write_in_parts
 from spkv.stages.engine.shared_options import seed_option
+from spkv.system.history.builders import kl_estimator
 from spkv.system.source import Source
 
 CHUNK_MODELS = (4, 64)
@@ -45,13 +43,5 @@ def run(background: StrPath, models: StrPath, kl: StrPath, options: Options = Op
         return
     rows = np.arange(len(speakers.items))
     chunks = [rows[part] for part in chunk_slices(np.ones(len(rows)), *CHUNK_MODELS)]
-    task = partial(divergences, read_ubm(world), Source.of(speakers), options.samples, options.seed)
+    task = partial(kl_estimator(world, options.recorded()), Source.of(speakers))
     write_in_parts(build, options, "kl", fingerprints, task, chunks, item_arrays(speakers.items))
-
-
-def divergences(world: Gmm, models: Source, samples: int, seed: int, rows: Ints) -> dict[str, Array]:
-    results = [
-        monte_carlo_kl(world, offset, samples, np.random.default_rng([seed, *name.encode()]))
-        for name, offset in zip(models.items.ids[rows].tolist(), models.array("offset", rows), strict=True)
-    ]
-    return dict(zip(Divergence._fields, np.array(results).T, strict=True))

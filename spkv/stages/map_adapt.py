@@ -22,7 +22,7 @@ from spkv.stages.engine.build import Build
 from spkv.stages.engine.options import PerItemOptions
 from spkv.stages.engine.parts import write_in_parts
 from spkv.stages.engine.shared_options import where_option
-from spkv.system.enrolment import Enrolment
+from spkv.system.history.builders import map_adapter
 from spkv.system.source import INPUTS, Source
 
 
@@ -49,6 +49,6 @@ def run(background: StrPath, input: StrPath, models: StrPath, options: Options =
     chosen = items.where(options.where)
     groups = [groups[row] for row in chosen]
     source = Source.of(sessions)
-    task = partial(Enrolment.from_record(base, options.recorded()), source)
+    task = partial(map_adapter(base, options.recorded()).enrol, source)
     chunks = [groups[part] for part in source.group_chunks(groups)]
     write_in_parts(build, options, "models", fingerprints, task, chunks, item_arrays(items.take(chosen)))

@@ -19,19 +19,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from spkv.core.arrays import Float64, Text
+from spkv.core.arrays import Float64
 from spkv.core.items import Items
-from spkv.core.scoring.normalization import ADAPTIVE_TOP, Method, normalize
-from spkv.errors import SpkvError, listing
+from spkv.core.scoring.normalization import (
+    ADAPTIVE_TOP,
+    Method,
+    MissingCohortError,
+    MissingDistancesError,
+    normalize,
+)
+from spkv.errors import SpkvError, remedy
 from spkv.io.archive import Archive
 from spkv.io.files.atomic import StrPath
 from spkv.io.scores import read_score_set, score_arrays
 from spkv.options import option
 from spkv.stages.engine.build import Build
 from spkv.stages.engine.options import BuildOptions
-
-# KL2 must exceed this many standard errors to be divided by.
-CLEARLY_POSITIVE = 3
+from spkv.system.steps.kl_estimator import checked_kl2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +57,11 @@ def run(scores: StrPath, normalized: StrPath, options: Options) -> None:
         refuse_foreign_distances(distances, archive)
         kl2 = _kl2(distances, archive.record.fingerprints.get("models"), raw.models)
         cohort_kl2 = _kl2(distances, archive.record.fingerprints.get("t_cohort"), raw.t_cohort)
-    result = normalize(raw, options.method, kl2, cohort_kl2, options.top)
+    with (
+        remedy(MissingCohortError, "Score again with --z-cohort and --t-cohort, as the method needs."),
+        remedy(MissingDistancesError, "Give the output of kl-mc for them as --kl."),
+    ):
+        result = normalize(raw, options.method, kl2, cohort_kl2, options.top)
     build.write("scores", archive.record.fingerprints, score_arrays(result))
 
 
@@ -75,13 +83,3 @@ def _kl2(distances: Sequence[Archive], models_digest: str | None, models: Items 
     return checked_kl2(
         str(archive.path), models.ids, archive.read("kl2")[rows], archive.read("standard_error")[rows]
     )
-
-
-def checked_kl2(source: str, ids: Text, kl2: Float64, error: Float64) -> Float64:
-    if (unclear := ~(kl2 > CLEARLY_POSITIVE * error)).any():
-        values = zip(ids[unclear], kl2[unclear], error[unclear], strict=True)
-        title = f"{source}: KL2 is not clearly above zero, so enrol more speech or raise --samples for"
-        raise SpkvError(
-            listing(title, [f"{name}: {value:.2g} ± {spread:.2g}" for name, value, spread in values])
-        )
-    return kl2

@@ -1,8 +1,9 @@
 """Put one or more systems and their calibration in one file, for `verify`.
 
 INPUT is a calibration, or a score archive to pack one system without. Its history names the front ends,
-backgrounds and cohorts, so the packed system is exactly the one that was measured. They are looked up by
+backgrounds and cohorts, so the packed system is the one that was measured. They are looked up by
 their contents, in INPUT's folder and below; for an INPUT in `scores`, from the folder above.
+A system of format version 1 as INPUT is written in today's format.
 
 `verify` gives likelihood ratios only if the calibration's speakers are in no training set or cohort.
 
@@ -19,18 +20,20 @@ from pathlib import Path
 
 import numpy as np
 
-from spkv.core.arrays import Array
+from spkv.core.scoring.rounding import WIDTHS
 from spkv.errors import SpkvError, listing
 from spkv.io.archive import Archive
-from spkv.io.archive.packed import part_group
-from spkv.io.archive.writer import ArchiveWriter, write_archive
+from spkv.io.archive.lineage import Node, lineage_of
 from spkv.io.files.atomic import StrPath, refuse_input_as_output
+from spkv.io.manifest import write_manifest
 from spkv.options import option
 from spkv.stages.engine.build import Build
-from spkv.stages.engine.lineage import Node, lineage_of
+from spkv.stages.engine.held_out import training_data, why_not_held_out
 from spkv.stages.engine.options import BuildOptions
-from spkv.stages.packed.held_out import training_data, why_not_held_out
-from spkv.stages.packed.system_plan import Branch, Plan
+from spkv.system.history import version_1
+from spkv.system.history.assembly import Assembly, Measured
+from spkv.system.history.plan import BranchPlan, Plan
+from spkv.system.parts import manifest_of
 
 log = logging.getLogger(__name__)
 
@@ -40,51 +43,57 @@ class Options(BuildOptions):
     search: tuple[Path, ...] = option(
         (), "Look for the parts in this folder too. May be repeated.", metavar="DIR"
     )
+    cohort_size: float = option(
+        80,
+        "The cohorts are kept at 16 bits a value, or at as many as fit in this size, down to 3.",
+        above=0,
+        metavar="MB",
+    )
 
 
 def run(input: StrPath, system: StrPath, options: Options = Options()) -> None:
-    archive = Archive(input, "calibration", "scores")
+    archive = Archive(input, "calibration", "scores", "system")
+    if archive.kind == "system" and archive.format_version > 1:
+        raise SpkvError(f"{input} is packed already. Give the calibration or the scores that it was made of.")
     build = Build("pack", system, options, [archive])
     if build.is_up_to_date():
         return
+    if archive.kind == "system":
+        assembly, no_ratio = version_1.assembly_of(archive)
+    else:
+        assembly, no_ratio = _assembly_of(archive, system, options.search)
+    if no_ratio:
+        log.warning("verify will give scores but no likelihood ratios: %s", no_ratio)
+    if (bits := assembly.bits_within(options.cohort_size * 1e6)) < WIDTHS[0]:
+        log.info(
+            "the cohorts are rounded to %d bits a value, for a --cohort-size of %g MB",
+            bits,
+            options.cohort_size,
+        )
+    packed = assembly.system(no_ratio, bits)
+    with build.workspace() as scratch:
+        write_manifest(system, manifest_of(packed), build.record("system", {}), scratch)
+    log.info("wrote %s: %s", system, ", ".join(packed.names))
+
+
+def _assembly_of(archive: Archive, output: StrPath, search: Sequence[Path]) -> tuple[Assembly, str]:
+    """With the reason why the system gives no ratio, or nothing."""
     plan = Plan.of(lineage_of(archive))
     fixed = {node.digest: node for branch in plan.branches for node in branch.fixed()}
-    whole = [*fixed.values(), *filter(None, [plan.calibration])]
     uses = [use for node in fixed.values() for use in training_data(node)] if plan.calibration else []
-    outlined = {b.sides[0].digest: b.sides[0] for b in plan.branches if b.sides[0].digest not in fixed}
+    wanted = [*fixed.values(), *filter(None, [plan.calibration]), *(data for data, _ in uses)]
+    wanted += [node for branch in plan.branches for node in (branch.scoring, branch.sides[0])]
     folder = archive.path.absolute().parent
-    folders = [folder.parent if folder.name == "scores" else folder, *options.search]
-    wanted = [*whole, *(branch.scoring for branch in plan.branches), *(data for data, _ in uses)]
-    found = _locate([*wanted, *outlined.values()], folders, {archive.digest: archive})
-    refuse_input_as_output(system, [each.path for each in found.values()])
+    folders = [folder.parent if folder.name == "scores" else folder, *search]
+    found = _locate(wanted, folders, {archive.digest: archive})
+    refuse_input_as_output(output, [each.path for each in found.values()])
     no_ratio = "it has no calibration"
     if plan.calibration:
         no_ratio = why_not_held_out(found[plan.calibration.digest].read("speakers"), uses, found)
-    if no_ratio:
-        log.warning("verify will give scores but no likelihood ratios: %s", no_ratio)
-
-    with build.workspace() as scratch, write_archive(system, build.record("system", {}), scratch) as writer:
-        writer.put({"no_ratio": np.array([no_ratio] if no_ratio else [], str)})
-        for node in whole:
-            _embed(writer, found[node.digest])
-        for digest in outlined:
-            writer.put({part_group(digest) + name: rows for name, rows in _outline(found[digest]).items()})
-        for digest, branch in {each.scoring.digest: each for each in plan.branches}.items():
-            summary = _summary(branch, found[digest])
-            writer.put({part_group(digest) + name: values for name, values in summary.items()})
-    log.info("wrote %s: %s", system, ", ".join(plan.systems))
-
-
-def _embed(writer: ArchiveWriter, archive: Archive) -> None:
-    for name in archive.names():
-        for block in archive.blocks(name):
-            writer.append(part_group(archive.digest) + name, block, len(block) < archive.shape(name)[0])
-
-
-def _outline(models: Archive) -> dict[str, Array]:
-    """A models archive without its models. What is left, such as an SVM's impostors, a scorer may need."""
-    shared = (name for name in models.names() if not name.startswith("labels/"))
-    return {name: models.read(name, slice(None if "/" in name else 0)) for name in shared}
+    assembly = Assembly(
+        plan, lambda node: found[node.digest], lambda each: _measured(each, found[each.scoring.digest])
+    )
+    return assembly, no_ratio
 
 
 def _locate(
@@ -113,8 +122,8 @@ def _files_under(folder: Path) -> Iterator[Path]:
         yield from (Path(parent, name) for name in sorted(names))
 
 
-def _summary(branch: Branch, scores: Archive) -> dict[str, Array]:
-    """What `verify` needs of the raw scores: whom the branch serves, and its cohorts' mutual scores."""
+def _measured(branch: BranchPlan, scores: Archive) -> Measured:
+    """Whom the branch serves, their durations, and its cohorts' mutual scores."""
     models, tests = scores.read_items("models/"), scores.read_items("tests/")
     conditions = (
         each for node in (branch.scoring, branch.sides[0]) for each in node.options.get("where", ())
@@ -126,8 +135,7 @@ def _summary(branch: Branch, scores: Archive) -> dict[str, Array]:
     served = [
         f"{name}={value}" for name, values in labels.items() for value in sorted({*" ".join(values).split()})
     ]
-    return {
-        "served": np.array(served, str),
-        "median_frames": np.array([np.median(models.frames), np.median(tests.frames)]),
-        **({"zt_scores": scores.read("zt_scores")} if "zt_scores" in scores else {}),
-    }
+    medians = np.array([np.median(models.frames), np.median(tests.frames)])
+    return Measured(
+        np.array(served, str), medians, scores.read("zt_scores") if "zt_scores" in scores else None
+    )

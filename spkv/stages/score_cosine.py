@@ -11,15 +11,10 @@ Example:
 from dataclasses import dataclass
 from pathlib import Path
 
-from spkv.core.arrays import Array, Floats, Ints
-from spkv.core.scoring.supervectors import unit_length
 from spkv.io.archive import Archive
 from spkv.io.files.atomic import StrPath
-from spkv.io.plda import read_projection
 from spkv.options import option
-from spkv.stages.scorers.scorer import Scorer
-from spkv.stages.scorers.vectors import VectorScoringOptions, session_means, write_vector_scores
-from spkv.system.source import Source
+from spkv.stages.scorers.vectors import VectorScoringOptions, write_vector_scores
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,23 +22,9 @@ class Options(VectorScoringOptions):
     plda: Path | None = option(None, "First apply the centring and the WCCN or LDA of this back end.")
 
 
-class CosineScorer(Scorer):
-    def __init__(self, plda: Archive | None = None) -> None:
-        self._projection = read_projection(plda) if plda else None
-
-    def model_side(self, models: Source, rows: Ints) -> Floats:
-        return unit_length(session_means(models, rows, self._directions)[0])
-
-    def test_side(self, tests: Source, rows: Ints) -> Floats:
-        return self._directions(tests.array("vector", rows))
-
-    def _directions(self, vectors: Array) -> Floats:
-        return unit_length(self._projection(vectors) if self._projection else vectors.astype(float))
-
-
 def run(
     models: StrPath, tests: StrPath, trials: StrPath, scores: StrPath, options: Options = Options()
 ) -> None:
-    backgrounds = [Archive(options.plda, "plda")] if options.plda else []
+    back_end = Archive(options.plda, "plda") if options.plda else None
     paths = (models, tests, trials, scores)
-    write_vector_scores("score-cosine", lambda: CosineScorer(*backgrounds), backgrounds, paths, options)
+    write_vector_scores("score-cosine", back_end, paths, options)

@@ -9,35 +9,17 @@ Example:
 
 from dataclasses import dataclass
 
-from spkv.core.arrays import Array, Floats, Ints
-from spkv.core.gmm.likelihood_ratio import TopComponents, align_top, llr_scores
 from spkv.io.archive import Archive
-from spkv.io.background import BACKGROUNDS, read_ubm
+from spkv.io.background import BACKGROUNDS
 from spkv.io.files.atomic import StrPath
 from spkv.options import option
 from spkv.stages.scorers.driver import ScoringOptions, write_scores
-from spkv.stages.scorers.scorer import Scorer
-from spkv.system.source import INPUTS, Source
+from spkv.system.source import INPUTS
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options(ScoringOptions):
     top: int = option(5, "Components that count for each frame.", low=1, high=16384)
-
-
-class LikelihoodRatioScorer(Scorer):
-    block_gain = 1.0
-
-    def __init__(self, background: Archive, options: Options) -> None:
-        self._ubm, self._top = read_ubm(background), options.top
-        self.test_weight = options.top / 2
-
-    def test_side(self, tests: Source, rows: Ints) -> list[list[TopComponents]]:
-        tests.require_frames("score-llr")
-        return align_top(self._ubm, tests.utterances(rows), self._top)
-
-    def compare(self, models: Array, tests: list[list[TopComponents]]) -> Floats:
-        return llr_scores(models, tests)
 
 
 def run(
@@ -48,14 +30,5 @@ def run(
     scores: StrPath,
     options: Options = Options(),
 ) -> None:
-    base, sides = Archive(background, *BACKGROUNDS), (Archive(models, "models"), Archive(tests, *INPUTS))
-    write_scores(
-        "score-llr",
-        lambda: LikelihoodRatioScorer(base, options),
-        [base],
-        *sides,
-        trials,
-        scores,
-        options,
-        INPUTS,
-    )
+    archives = Archive(background, *BACKGROUNDS), Archive(models, "models"), Archive(tests, *INPUTS)
+    write_scores("score-llr", *archives, trials, scores, options, INPUTS)

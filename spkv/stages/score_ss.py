@@ -9,17 +9,13 @@ Example:
 
 from dataclasses import dataclass
 
-from spkv.core.arrays import Array, Floats, Ints
-from spkv.core.scoring.supervectors import approximation_gap, inner_products, kl_kernel_space, unit_length
 from spkv.errors import UsageError
 from spkv.io.archive import Archive
 from spkv.io.background import BACKGROUNDS
 from spkv.io.files.atomic import StrPath
 from spkv.options import option
 from spkv.stages.scorers.driver import ScoringOptions, write_scores
-from spkv.stages.scorers.scorer import Scorer
-from spkv.system.enrolment import Enrolment
-from spkv.system.source import TEST_KINDS, Source
+from spkv.system.source import TEST_KINDS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,25 +29,6 @@ class Options(ScoringOptions):
             raise UsageError("--approximate and --length-norm exclude each other.")
 
 
-class SymmetricScorer(Scorer):
-    def __init__(self, enrolment: Enrolment, options: Options) -> None:
-        self._enrolment = enrolment
-        self._approximate, self._length_norm = options.approximate, options.length_norm
-
-    def model_side(self, models: Source, rows: Ints) -> Array:
-        side = kl_kernel_space(self._enrolment.of_each(models, rows, "offset"), self._enrolment.ubm.weights)
-        return unit_length(side) if self._length_norm else side
-
-    def test_side(self, tests: Source, rows: Ints) -> Array:
-        return self.model_side(tests, rows)
-
-    def compare(self, models: Array, tests: Array) -> Floats:
-        scores = inner_products(models, tests)
-        return (
-            scores + approximation_gap(models, self._enrolment.ubm)[:, None] if self._approximate else scores
-        )
-
-
 def run(
     background: StrPath,
     models: StrPath,
@@ -60,11 +37,5 @@ def run(
     scores: StrPath,
     options: Options = Options(),
 ) -> None:
-    base, speakers = Archive(background, *BACKGROUNDS), Archive(models, "models")
-
-    def scorer() -> Scorer:
-        return SymmetricScorer(Enrolment.from_record(base, speakers.record.options), options)
-
-    write_scores(
-        "score-ss", scorer, [base], speakers, Archive(tests, *TEST_KINDS), trials, scores, options, TEST_KINDS
-    )
+    archives = Archive(background, *BACKGROUNDS), Archive(models, "models"), Archive(tests, *TEST_KINDS)
+    write_scores("score-ss", *archives, trials, scores, options, TEST_KINDS)

@@ -23,8 +23,8 @@ from spkv.options import option
 from spkv.stages.engine.build import Build
 from spkv.stages.engine.options import ParallelOptions
 from spkv.stages.engine.shared_options import seed_option, where_option
-from spkv.stages.engine.subspace_training import SubspaceTrainer, item_chunks
 from spkv.system.source import INPUTS, Source
+from spkv.system.training.subspace import SubspaceTrainer, item_chunks
 
 log = logging.getLogger(__name__)
 

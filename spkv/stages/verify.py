@@ -1,24 +1,33 @@
-"""Compare a recording with one or more of a known speaker, by a system that `pack` made.
+"""Compare recordings with one or more of a known speaker, by a system that `pack` made.
 
-It prints the score, the calibrated likelihood ratio and the Bayes decision. The ratio is bounded by what
-the calibration's trials can support, and holds only for recordings like theirs. `path:B` picks a channel.
+For each test it prints the score, the calibrated likelihood ratio and the Bayes decision. The ratio is
+bounded by what the calibration's trials can support, and holds only for recordings like theirs.
+
+`path:B` picks a channel, and `path@START-END` a time range, in seconds or as minutes:seconds. With several
+tests, --json prints a list.
 
 Example:
   spkv verify exp/demo/system.h5 --enroll a.wav --enroll b.wav test.wav
+  spkv verify exp/demo/system.h5 --enroll interview.wav@1:05-2:30 calls/*.wav
 """
 
 import json
 import math
+import os
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
-from spkv.core.scoring import normalization
-from spkv.errors import UsageError
+from spkv.errors import UsageError, remedy
 from spkv.io.files.atomic import StrPath
 from spkv.options import option
 from spkv.stages.engine.shared_options import channel_option, json_option
-from spkv.stages.packed.verifier import MIN_SPEECH_SECONDS, Verdict, Verifier
 from spkv.stages.results.cost_options import CostOptions
+from spkv.system.loading import load
+from spkv.system.member import LabelError
+from spkv.system.system import MIN_SPEECH_SECONDS, TooLittleSpeechError
+from spkv.system.verdict import Verdict
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,27 +58,28 @@ class Options(CostOptions):
         return {name: value for name, _, value in (each.partition("=") for each in self.label)}
 
 
-def run(system: StrPath, test: StrPath, options: Options) -> Verdict:
-    # What normalisation leaves out of the cohorts' own scores says nothing about this trial.
-    normalization.log.disabled = True
-    try:
-        return Verifier(system).verify(
-            options.enroll,
-            test,
-            labels=options.labels,
-            point=options.costs[0],
-            channel=options.channel,
-            min_speech=options.min_speech,
-            model_id=options.model_id,
-        )
-    finally:
-        normalization.log.disabled = False
+def run(system: StrPath, tests: Sequence[StrPath], options: Options) -> Any:
+    """A `Verdict` for each test; for one path that is not in a list, its verdict alone."""
+    packed, is_single = load(system), isinstance(tests, str | os.PathLike)
+    reading: dict[str, Any] = {"channel": options.channel, "min_speech": options.min_speech}
+    with (
+        remedy(LabelError, "Labels are given as --label NAME=VALUE."),
+        remedy(TooLittleSpeechError, "--min-speech sets that limit."),
+    ):
+        person = packed.enroll(options.enroll, name=options.model_id, labels=options.labels, **reading)
+        verdicts = packed.verify_each(person, tests, labels=options.labels, point=options.costs[0], **reading)
+    return verdicts[0] if is_single else verdicts
 
 
-def render(verdict: Verdict, options: Options) -> str:
+def render(verdicts: list[Verdict], options: Options) -> str:
     if options.json:
-        return json.dumps(asdict(verdict), indent=2)
-    lines = [("speech", f"{verdict.enrolment_seconds:.1f} s enrolled, {verdict.test_seconds:.1f} s tested")]
+        return json.dumps([*map(asdict, verdicts)] if verdicts[1:] else asdict(verdicts[0]), indent=2)
+    return "\n\n".join(_text(verdict, options, named=len(verdicts) > 1) for verdict in verdicts)
+
+
+def _text(verdict: Verdict, options: Options, named: bool) -> str:
+    lines = [("test", verdict.test)] if named else []
+    lines += [("speech", f"{verdict.enrolment_seconds:.1f} s enrolled, {verdict.test_seconds:.1f} s tested")]
     lines += [("score", f"{score:.4f} ({name})") for name, score in verdict.scores.items()]
     if verdict.llr is not None:
         favoured = "the same speaker" if verdict.llr >= 0 else "different speakers"

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from spkv.core.arrays import Array, Float32, Ints, Text, consecutive_runs, lengths_of, offsets_of
+from spkv.core.arrays import Array, Float32, Ints, Text, consecutive_runs, offsets_of
 from spkv.core.gmm.mixture import Gmm
 from spkv.core.gmm.statistics import Stats, collect_stats
 from spkv.core.items import Items
@@ -33,13 +33,6 @@ class Source:
     @classmethod
     def of(cls, archive: Archive) -> "Source":
         return cls(archive.kind, archive.items, archive)
-
-    @classmethod
-    def of_features(
-        cls, ids: Sequence[str], utterances: Sequence[Float32], labels: Mapping[str, Array] = {}
-    ) -> "Source":
-        items = Items(np.array(ids), lengths_of(utterances), labels)
-        return cls("features", items, {"features": np.concatenate(utterances)})
 
     def __contains__(self, name: str) -> bool:
         return name in self._arrays

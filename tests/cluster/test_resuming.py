@@ -13,9 +13,9 @@ from spkv.io.archive.record import Record
 from spkv.io.archive.writer import write_archive
 from spkv.io.files.atomic import atomic_path
 from spkv.io.files.workspace import workspace
-from spkv.stages.engine import checkpoint
 from spkv.stages.engine.build import Build
 from spkv.stages.engine.parts import join
+from spkv.system.training import checkpoint
 from tests.support.commands import SPKV, invoke, refused, spkv
 from tests.support.processes import digest, finish, hidden_files, running
 

@@ -111,7 +111,7 @@ def test_unusable_cohorts_are_errors_that_name_the_id(scores):
         normalize(replace(scores, t_cohort=women), "t")
     with pytest.raises(SpkvError, match="'t0' has no label 'handset'"):
         normalize(replace(scores, tests=replace(scores.tests, labels={})), "hz")
-    with pytest.raises(SpkvError, match="--t-cohort"):
+    with pytest.raises(SpkvError, match="no T cohort"):
         normalize(replace(scores, t_cohort=None, t_scores=None, zt_scores=None), "zt")
 
 

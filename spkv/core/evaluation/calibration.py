@@ -135,7 +135,7 @@ def cross_validate(
         if is_target[others].all() or not is_target[others].any():
             raise SpkvError(
                 "Cross-validation leaves a fold with no target or no non-target trials to train on. "
-                "It needs more speakers, or more --folds."
+                "It needs more speakers, or more folds."
             )
         trained = train_calibration(
             scores[others], frames[others], is_target[others], prior, whole.uses_durations, whole

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spkv.core.arrays import Float32, Ints, offsets_of
-from spkv.core.factors import packed
+from spkv.core.factors import triangles
 from spkv.core.factors.subspace import Subspace
 from spkv.core.gmm.mixture import Gmm
 from spkv.core.gmm.statistics import Stats
@@ -60,7 +60,7 @@ class Enroller:
         for speaker in np.flatnonzero(sizes > 1) if voices else ():
             rows = slice(bounds[speaker], bounds[speaker + 1])
             self._tie_speaker_factors(factors[rows], sessions.counts[rows], voices)
-        left = sessions.less(self._joint.supervectors(factors)) if factors.size else sessions
+        left = sessions.recentred(self._joint.supervectors(factors)) if factors.size else sessions
         return left.pooled(sizes), factors[bounds[:-1], :voices], factors[:, voices:]
 
     def _tie_speaker_factors(self, factors: Float32, counts: Float32, voices: int) -> None:
@@ -71,7 +71,7 @@ class Enroller:
         """
         y, x = factors[:, :voices], factors[:, voices:]
         precision, weighted, regressions = (1.0 - len(factors)) * np.eye(voices), np.zeros(voices), []
-        for estimate, joint in zip(y, map(packed.unpack, self._joint.precisions(counts)), strict=True):
+        for estimate, joint in zip(y, map(triangles.unpack, self._joint.precisions(counts)), strict=True):
             joint = joint.astype(float)
             regressions.append(np.linalg.solve(joint[voices:, voices:], joint[voices:, :voices]))
             schur = joint[:voices, :voices] - joint[:voices, voices:] @ regressions[-1]

@@ -86,7 +86,7 @@ def diagonalize(between: Float64, within: Float64) -> tuple[Float64, Float64]:
     if variances[0] <= SINGULAR_BELOW * variances[-1]:
         raise SingularError(
             "the vectors do not vary within speakers in every direction. Use more sessions of each speaker, "
-            "or a higher --shrinkage."
+            "or more shrinkage."
         )
     whitening = axes / np.sqrt(variances)
     ratios, rotation = np.linalg.eigh(whitening.T @ between @ whitening)

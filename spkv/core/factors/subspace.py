@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from spkv.core.arrays import Float32, Float64
-from spkv.core.factors import packed
+from spkv.core.factors import triangles
 from spkv.core.gmm.statistics import Stats
 
 # A component with less than this many frames in all the items has not been visited.
@@ -46,9 +46,9 @@ class Subspace:
     def __init__(self, matrix: Float32, components: int) -> None:
         self.matrix = np.ascontiguousarray(matrix, np.float32)
         self.rank = matrix.shape[1]
-        self._grams = np.zeros((components, packed.packed_size(self.rank)), np.float32)
+        self._grams = np.zeros((components, triangles.packed_size(self.rank)), np.float32)
         if self.rank:
-            packed.add_grams(self._grams, self.matrix.reshape(components, -1, self.rank))
+            triangles.add_grams(self._grams, self.matrix.reshape(components, -1, self.rank))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Subspace, (self.matrix, len(self._grams))  # quicker to recompute than to send
@@ -56,7 +56,7 @@ class Subspace:
     def precisions(self, counts: Float32) -> Float32:
         """L of each item, packed."""
         precisions = counts.astype(np.float32, copy=False) @ self._grams
-        precisions[:, packed.diagonal(self.rank)] += 1
+        precisions[:, triangles.diagonal(self.rank)] += 1
         return precisions
 
     def factors(self, stats: Stats) -> Float32:
@@ -71,13 +71,13 @@ class Subspace:
 
     def residual(self, stats: Stats) -> Stats:
         """What the subspace leaves of the statistics: f − N·Wŵ."""
-        return stats.less(self.supervectors(self.factors(stats))) if self.rank else stats
+        return stats.recentred(self.supervectors(self.factors(stats))) if self.rank else stats
 
     def expectation(self, stats: Stats) -> FactorMoments:
         means, projected, seconds = self._solve(stats)
-        half_log_determinants = np.log(seconds[:, packed.diagonal(self.rank)], dtype=float).sum()
-        packed.invert(seconds)
-        packed.add_grams(seconds, means[:, None])
+        half_log_determinants = np.log(seconds[:, triangles.diagonal(self.rank)], dtype=float).sum()
+        triangles.invert(seconds)
+        triangles.add_grams(seconds, means[:, None])
         return FactorMoments(
             items=len(stats),
             counts=stats.counts.sum(axis=0, dtype=float),
@@ -91,8 +91,8 @@ class Subspace:
         """ŵ, Wᵀf and the Cholesky factor of L."""
         projected = stats.first.astype(np.float32, copy=False) @ self.matrix
         means, precisions = projected.copy(), self.precisions(stats.counts)
-        packed.factor(precisions)
-        packed.solve(precisions, means[:, None])
+        triangles.factor(precisions)
+        triangles.solve(precisions, means[:, None])
         return means, projected, precisions
 
 
@@ -105,10 +105,10 @@ def maximization(moments: FactorMoments) -> Float32:
     for at in range(0, len(visited), COMPONENTS_AT_ONCE):
         c = visited[at : at + COMPONENTS_AT_ONCE]
         weighted, rows = moments.weighted[c].astype(float), blocks[c].astype(float)
-        packed.factor(weighted)
-        packed.solve(weighted, rows)
+        triangles.factor(weighted)
+        triangles.solve(weighted, rows)
         matrix[c] = rows
-    spread = np.linalg.cholesky(packed.unpack(moments.second) / moments.items)
+    spread = np.linalg.cholesky(triangles.unpack(moments.second) / moments.items)
     return matrix.reshape(-1, rank) @ spread.astype(np.float32)
 
 

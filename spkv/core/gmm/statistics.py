@@ -29,7 +29,7 @@ class Stats:
     def frames(self) -> Float32:
         return self.counts.sum(axis=1)
 
-    def less(self, offsets: Floats) -> "Stats":
+    def recentred(self, offsets: Floats) -> "Stats":
         """The statistics about means that are moved by `offsets` (items, C*F): f − N·offset."""
         explained = offsets.reshape(*self.counts.shape, -1) * self.counts[:, :, None]
         explained = explained.reshape(self.first.shape).astype(np.float32, copy=False)

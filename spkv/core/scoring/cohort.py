@@ -54,7 +54,7 @@ def usable_scores(scores: Float64, sides: Items, cohort: Items, rule: CohortRule
     usable = ~own & ~np.isnan(scores)
     for name in rule.like_side:
         wanted, rows = np.unique(sides.label_or_blank(name), return_inverse=True)
-        usable &= np.array([_matches(cohort.label_or_blank(name), value) for value in wanted])[rows]
+        usable &= np.array([matching(cohort.label_or_blank(name), value) for value in wanted])[rows]
     return usable, int(own.sum())
 
 
@@ -71,7 +71,7 @@ def cohort_moments(
     for key, group in groups.items():
         alike = np.ones(len(cohort), bool)
         for name, value in zip(rule.like_other, key, strict=True):
-            alike &= _matches(cohort.label_or_blank(name), value)
+            alike &= matching(cohort.label_or_blank(name), value)
         for start in range(0, len(scores), SIDES_AT_ONCE):
             rows = slice(start, start + SIDES_AT_ONCE)
             moments = _row_moments(scores[rows], usable[rows] & alike, rule.top)
@@ -81,7 +81,7 @@ def cohort_moments(
     return CohortMoments(mean, deviation, count, group_of_other, names)
 
 
-def _matches(labels: Text, value: str) -> Bools:
+def matching(labels: Text, value: str) -> Bools:
     """Unknown labels match everything, and a model with several values matches each of them."""
     wanted = set(value.split())
     return np.array(

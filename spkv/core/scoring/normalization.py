@@ -17,7 +17,17 @@ from spkv.errors import SpkvError
 
 Method = Literal["z", "t", "zt", "d", "dt", "hz", "ht", "s", "as"]
 ADAPTIVE_TOP = 100
+Z_RULE = CohortRule(exclude=("speaker", "recording"), like_side=("gender",))
+T_RULE = CohortRule(exclude=("recording",), like_other=("gender",))
 log = logging.getLogger(__name__)
+
+
+class MissingCohortError(SpkvError):
+    pass
+
+
+class MissingDistancesError(SpkvError):
+    pass
 
 
 def normalize(
@@ -33,7 +43,7 @@ def normalize(
     if method in ("d", "dt"):
         if kl2 is None or (method == "dt" and scores.t_cohort is not None and cohort_kl2 is None):
             whose = "models" if kl2 is None else "T-cohort models"
-            raise SpkvError(f"--method {method} needs --kl with the output of kl-mc for the {whose}.")
+            raise MissingDistancesError(f"{method.upper()}-norm needs the KL distances of the {whose}.")
         scores = d_norm(scores, kl2, cohort_kl2)
     if "z" in method:
         scores = z_norm(scores, by_handset=method == "hz")
@@ -59,9 +69,7 @@ def d_norm(scores: ScoreSet, kl2: Float64, cohort_kl2: Float64 | None = None) ->
 def z_norm(scores: ScoreSet, by_handset: bool = False, top: int | None = None) -> ScoreSet:
     """For each model, over the cohort utterances of its gender (HZ: and of the test's handset)."""
     handset = _handset_label(by_handset, scores.tests, scores.z_cohort)
-    return _standardize_models(
-        scores, CohortRule(("speaker", "recording"), ("gender",), handset, top), "Z", "model"
-    )
+    return _standardize_models(scores, replace(Z_RULE, like_other=handset, top=top), "Z", "model")
 
 
 def t_norm(scores: ScoreSet, by_handset: bool = False, top: int | None = None) -> ScoreSet:
@@ -70,7 +78,7 @@ def t_norm(scores: ScoreSet, by_handset: bool = False, top: int | None = None) -
     The test's own speaker is the answer to the trial, so it is never looked at.
     """
     handset = _handset_label(by_handset, scores.models, scores.t_cohort)
-    rule = CohortRule(("recording",), (), ("gender", *handset), top)
+    rule = replace(T_RULE, like_other=(*T_RULE.like_other, *handset), top=top)
     return _mirrored(_standardize_models(_mirrored(scores), rule, "T", "test"))
 
 
@@ -78,7 +86,8 @@ def s_norm(scores: ScoreSet, top: int | None = None) -> ScoreSet:
     """The mean of the Z- and T-normalised scores, each over its side's `top` cohort scores, or all."""
     z, t = z_norm(scores, top=top), t_norm(scores, top=top)
     names = ("scores", "z_scores", "t_scores", "zt_scores")
-    return replace(scores, **{name: (getattr(z, name) + getattr(t, name)) / 2 for name in names})
+    present = [name for name in names if getattr(scores, name) is not None]
+    return replace(scores, **{name: (getattr(z, name) + getattr(t, name)) / 2 for name in present})
 
 
 def _handset_label(by_handset: bool, sides: Items, cohort: Items | None) -> tuple[str, ...]:
@@ -101,13 +110,11 @@ def _mirrored(scores: ScoreSet) -> ScoreSet:
 def _standardize_models(scores: ScoreSet, rule: CohortRule, letter: str, side: str) -> ScoreSet:
     cohort = scores.z_cohort
     if cohort is None or scores.z_scores is None:
-        raise SpkvError(
-            f"{scores.models.source} has no {letter} cohort. Score again with --{letter.lower()}-cohort."
-        )
+        raise MissingCohortError(f"{scores.models.source} has no {letter} cohort.")
 
     def moments(sides: Items, block: Float64, *others: Items) -> list[CohortMoments]:
         usable, own = usable_scores(block.T, sides, cohort, rule)
-        if own:
+        if own and sides is scores.models:  # that cohorts share speakers with each other is no news
             log.info(
                 "%s-norm: left out %d cohort scores of a %s's own %s",
                 letter,

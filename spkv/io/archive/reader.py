@@ -17,7 +17,7 @@ from spkv.core.arrays import Array
 from spkv.core.items import Items
 from spkv.errors import ResourceError, SpkvError
 from spkv.io.archive.blank_chunks import refuse_wiped
-from spkv.io.archive.record import FORMAT_VERSION, Record
+from spkv.io.archive.record import Record, format_version
 from spkv.io.files.atomic import StrPath, is_hdf5
 
 BLOCK_VALUES = 1 << 21
@@ -40,10 +40,10 @@ class Archive:
             header = dict(self._file.attrs)
             if "format_version" not in header or "kind" not in header:
                 raise SpkvError(f"{path}: an HDF5 file, but not an spkv archive.")
-            if header["format_version"] > FORMAT_VERSION:
+            if header["format_version"] > (newest := format_version(_text(header["kind"]))):
                 raise SpkvError(
                     f"{path} has format version {header['format_version']}, but this spkv reads up to "
-                    f"version {FORMAT_VERSION}. Upgrade spkv."
+                    f"version {newest}. Upgrade spkv."
                 )
             self.format_version = int(header["format_version"])
             self.digest = _text(header["digest"])

@@ -10,7 +10,10 @@ import numpy as np
 
 from spkv import __version__
 
-FORMAT_VERSION = 1
+
+def format_version(kind: str) -> int:
+    """The version that archives of this kind are written in, and the newest that can be read."""
+    return 2 if kind == "system" else 1
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from spkv.core.arrays import Array, Ints
 from spkv.core.items import Items
 from spkv.io.archive.blank_chunks import NO_BLANK_CHUNKS, blank_chunks
 from spkv.io.archive.hdf5_output import Hdf5Output
-from spkv.io.archive.record import FORMAT_VERSION, Record, digest_of
+from spkv.io.archive.record import Record, digest_of, format_version
 from spkv.io.files.atomic import StrPath, atomic_path
 
 CHUNK_BYTES = 1 << 17
@@ -84,7 +84,7 @@ def _extents(chunks: list[int], chunk_bytes: int, skipped: int, size: int) -> In
 
 
 def _write_header(header: Mapping[str, Any], file: h5py.File) -> None:
-    file.attrs["format_version"] = FORMAT_VERSION
+    file.attrs["format_version"] = format_version(header["kind"])
     for name, value in header.items():
         if name != "lineage":
             text = _fixed_text([value if isinstance(value, str) else json.dumps(value)])

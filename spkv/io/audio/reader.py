@@ -33,22 +33,39 @@ def read_utterances(
 
     channel: the one to take from a file that has several and names none.
     """
+    for utterance, decoded in decode_utterances(utterances, channel, allow_pipes):
+        try:
+            yield (
+                decoded if isinstance(decoded, SpkvError) else at_rate(*decoded, rate, utterance.source.path)
+            )
+        except SpkvError as error:
+            yield error
+
+
+def decode_utterances(
+    utterances: Iterable[Utterance], channel: str | None = None, allow_pipes: bool = False
+) -> Iterator[tuple[Utterance, tuple[Float32, int] | SpkvError]]:
+    """Each utterance with its samples and their rate, which is its file's, or with the reason why not."""
     channel = channel and channel_name(channel)
     for path, group in groupby(utterances, lambda utterance: utterance.source.path):
         try:
             sound = read_sound(path, allow_pipes)
-            if sound.rate < rate:
-                raise SpkvError(f"{path}: its rate of {sound.rate} Hz is below the {rate} Hz that is needed.")
         except ResourceError:
             raise
         except SpkvError as error:
-            yield from [error for _ in group]
+            yield from [(utterance, error) for utterance in group]
             continue
         for utterance in group:
             try:
-                yield resample(cut_utterance(sound, utterance, channel), sound.rate, rate)
+                yield utterance, (cut_utterance(sound, utterance, channel), sound.rate)
             except SpkvError as error:
-                yield error
+                yield utterance, error
+
+
+def at_rate(samples: Float32, own_rate: int, rate: int, name: str) -> Float32:
+    if own_rate < rate:
+        raise SpkvError(f"{name}: its rate of {own_rate} Hz is below the {rate} Hz that is needed.")
+    return resample(samples, own_rate, rate)
 
 
 def read_audio(path: StrPath, rate: int, channel: str | None = None) -> Float32:

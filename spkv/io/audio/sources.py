@@ -16,6 +16,8 @@ _WITH_CHANNEL = re.compile(f"(.+):({CHANNEL_PATTERN})")
 CODING_PATTERN = rf"({'|'.join(RAW_CODINGS)})(?:@(\d{{1,7}}))?"
 RAW_SUFFIXES = (".al", ".alaw", ".gsm", ".pcm", ".raw", ".sln", ".sln16", ".ul", ".ulaw")
 _WITH_CODING = re.compile(f"(.+):{CODING_PATTERN}")
+_TIME = r"(?:\d{1,7}:){0,2}\d{1,7}(?:\.\d+)?"
+_WITH_TIMES = re.compile(f"(.+)@({_TIME})?-({_TIME})?")
 _SHELL_SYNTAX = re.compile(r"[|&;<>$`*?(]")
 _RANGE = re.compile(r"[\d.:-]{1,40}")
 
@@ -79,6 +81,21 @@ def parse_source(text: str) -> AudioSource:
     if ":" in text and (match := _WITH_CHANNEL.fullmatch(text)) and not os.path.exists(text):
         return AudioSource(match[1], channel_name(match[2]))
     return AudioSource(text)
+
+
+def parse_recording(text: str) -> Utterance:
+    """A source that may end in a time range, such as `call.wav:B@65-1:30.5`. Either time may be left out."""
+    match = None if os.path.exists(text) else _WITH_TIMES.fullmatch(text)
+    if not match or not (match[2] or match[3]):
+        return Utterance(text, parse_source(text))
+    start, end = _seconds(match[2] or "0"), _seconds(match[3]) if match[3] else None
+    if end is not None and end <= start:
+        raise SpkvError(f"{text}: the range must end after it starts.")
+    return Utterance(text, parse_source(match[1]), start, end)
+
+
+def _seconds(time: str) -> float:
+    return sum(float(part) * 60**place for place, part in enumerate(reversed(time.split(":"))))
 
 
 def _sph2pipe_source(command: str) -> AudioSource | None:

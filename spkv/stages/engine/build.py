@@ -25,7 +25,7 @@ MAKERS = {
     "features": "extract-feats|cut-feats",
     "models": "map-adapt|train-svm",
     "vectors": "extract-(ivectors|embeddings)",
-    "scores": "score-.*|custom-scorer|normalize",
+    "scores": "score-.*|custom-(scorer|normalization)|normalize",
 }
 ANY_NUMBER_OF_INPUTS = ("fuse-scores", "pool-scores", "apply-calibration")
 log = logging.getLogger(__name__)

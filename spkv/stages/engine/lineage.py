@@ -1,10 +1,8 @@
-"""Reading an archive's history: which command made each archive, and from which others."""
+"""An archive's history as the commands that made it."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
 from typing import Any
 
-from spkv.io.archive import Archive
 from spkv.options import flag_of
 
 
@@ -17,34 +15,3 @@ def command_line(entry: Mapping[str, Any]) -> str:
         elif value is not None:
             words += [f"{flag_of(name)} {each}" for each in (value if isinstance(value, list) else [value])]
     return " ".join(words)
-
-
-@dataclass(frozen=True, eq=False)
-class Node:
-    """One archive of a history, linked to those that its stage read; None for one that was not given."""
-
-    file: str
-    digest: str
-    kind: str
-    stage: str
-    options: Mapping[str, Any]
-    inputs: tuple["Node | None", ...]
-
-    @property
-    def given(self) -> list["Node"]:
-        return [node for node in self.inputs if node]
-
-    def ancestry(self) -> Iterator["Node"]:
-        """This node and all that went into it. Some may come more than once."""
-        yield self
-        for node in self.given:
-            yield from node.ancestry()
-
-
-def lineage_of(archive: Archive) -> Node:
-    nodes: dict[str, Node] = {}
-    for entry in archive.history():
-        inputs = tuple(nodes.get(digest) for digest in entry["inputs"])
-        node = Node(entry["file"], entry["digest"], entry["kind"], entry["stage"], entry["options"], inputs)
-        nodes.setdefault(node.digest, node)
-    return node

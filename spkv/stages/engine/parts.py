@@ -21,6 +21,7 @@ from spkv.io.archive.shards import shard_arrays, shard_record
 from spkv.io.archive.snapshot import read_snapshot, write_snapshot
 from spkv.io.archive.writer import ArchiveWriter, write_archive
 from spkv.io.files.workspace import temporary_in
+from spkv.parallel.runner import Runner
 from spkv.stages.engine.build import Build
 from spkv.stages.engine.options import PerItemOptions
 
@@ -42,10 +43,21 @@ def write_in_parts(
     fixed: Mapping[str, Array] | None = None,
 ) -> None:
     """Write the arrays that `task` gives for each chunk, end to end, beside the `fixed` ones."""
-    record, fixed = build.record(kind, fingerprints), fixed or {}
+    write_prepared_parts(build, options, kind, fingerprints, lambda _: (task, fixed or {}), chunks)
+
+
+def write_prepared_parts(
+    build: Build,
+    options: PerItemOptions,
+    kind: str,
+    fingerprints: Mapping[str, str],
+    prepare: Callable[[Runner], tuple[Callable[[Chunk], Part], Mapping[str, Array]]],
+    chunks: Sequence[Chunk],
+) -> None:
+    """`write_in_parts` for a stage that needs the workers to `prepare` its task and its fixed arrays."""
+    record = whole = build.record(kind, fingerprints)
     if shard := build.shard:
-        chunks = chunks[shard.share(len(chunks))]
-        record, fixed = shard_record(record, shard), shard_arrays(record, shard, fixed)
+        record, chunks = shard_record(whole, shard), chunks[shard.share(len(chunks))]
     with (
         build.workspace() as folder,
         options.runner(folder) as runner,
@@ -54,8 +66,9 @@ def write_in_parts(
     ):
         if earlier:
             log.info("resuming with %d of %d chunks done", earlier.count_parts(), len(chunks))
+        task, fixed = prepare(runner)
         make = partial(_make_part, task, earlier, folder if options.cluster else None)
-        writer.put(fixed)
+        writer.put(shard_arrays(whole, shard, fixed) if shard else fixed)
         join(writer, map(_received, runner.map(make, list(enumerate(chunks)), "progress")), record, draft)
     log.info("wrote %s", build.output)
 

@@ -2,22 +2,15 @@
 
 from typing import Any
 
-from spkv.core.gmm.alignment import BEAM
 from spkv.io.audio.sources import CHANNEL_PATTERN
 from spkv.options import option
+from spkv.system.training.options import beam_option as beam_option
+from spkv.system.training.options import seed_option as seed_option
 
 
 def where_option(what: str) -> Any:
     text = f"Use only the {what} with this label. May be repeated; `a,b` accepts either value."
     return option((), text, pattern="[^=]+=.+", metavar="LABEL=VALUE")
-
-
-def seed_option() -> Any:
-    return option(0, "Seed of the random numbers.", low=0)
-
-
-def beam_option() -> Any:
-    return option(BEAM, "A frame counts for the components within this many nats of its best.", above=0)
 
 
 def channel_option(text: str = "Channel of the stereo files that name none.") -> Any:

@@ -1,7 +1,7 @@
 """The scoring driver behind every `score-*` command: it checks the archives and writes the scores."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from spkv.core.arrays import Ints
 from spkv.core.items import Items
-from spkv.core.trials import Column, Trials, trial_codes
+from spkv.core.trials import Column, trial_codes
 from spkv.errors import SpkvError
 from spkv.io.archive import Archive
 from spkv.io.archive.fingerprints import refuse_mixed_enrolment, shared_fingerprints
@@ -24,6 +24,7 @@ from spkv.stages.engine.options import PerItemOptions
 from spkv.stages.engine.parts import write_in_parts
 from spkv.stages.engine.shared_options import where_option
 from spkv.stages.scorers.scorer import Scorer, Sides, plan_scoring
+from spkv.system.history.builders import build_scorer
 from spkv.system.source import Enrolled, Source
 
 log = logging.getLogger(__name__)
@@ -38,8 +39,7 @@ class ScoringOptions(PerItemOptions):
 
 def write_scores(
     stage: str,
-    make_scorer: Callable[[], Scorer],
-    backgrounds: Sequence[Archive],
+    background: Archive | None,
     models: Archive,
     tests: Archive,
     trials: StrPath,
@@ -47,23 +47,23 @@ def write_scores(
     options: ScoringOptions,
     test_kinds: Sequence[str] = (),
     enrolled: Enrolled | None = None,
+    own_scorer: Scorer | None = None,
 ) -> None:
-    """Score the trials and the cohorts. The scorer is made only if the output is out of date.
+    """Score the trials and the cohorts. The scorer is the stage's, unless a user brings their own.
 
     A Z cohort must be of one of the `test_kinds`; by default, of the tests' own kind.
     `enrolled` makes models of groups of the rows of `models`.
     """
     z_cohort = Archive(options.z_cohort, *(test_kinds or [tests.kind])) if options.z_cohort else None
     t_cohort = Archive(options.t_cohort, models.kind) if options.t_cohort else None
-    archives = [*backgrounds, models, tests, z_cohort, t_cohort]
+    archives = [*filter(None, [background]), models, tests, z_cohort, t_cohort]
     fingerprints = shared_fingerprints(*archives) | {"models": models.digest}
     if t_cohort:
         fingerprints["t_cohort"] = t_cohort.digest
     refuse_mixed_enrolment([each for each in archives if each and each.kind in ("ubm", "jfa", "models")])
 
     side = enrolled or Source.of(models)
-    pairs = trial_codes(*_trial_rows(read_trials(trials), trials, side.items, tests.items, options.where))
-    pairs.sort()
+    pairs = read_pairs(trials, side.items, tests.items, options.where)
     grouping = [side.items.ids, enrolled.groups] if enrolled else []
     build = Build(stage, output, options, archives, [pairs, *grouping], [trials])
     if build.is_up_to_date():
@@ -73,17 +73,16 @@ def write_scores(
         Source.of(tests),
         *(Source.of(each) if each else None for each in (z_cohort, t_cohort)),
     )
-    known, task, chunks = plan_scoring(make_scorer(), sides, pairs)
+    scorer = own_scorer or build_scorer(stage, background, models, options.recorded())
+    known, task, chunks = plan_scoring(scorer, sides, pairs)
     log.info("%d trials of %d models and %d tests", len(pairs), len(known["models"]), len(known["tests"]))
     del pairs
     write_in_parts(build, options, "scores", fingerprints, task, chunks, score_arrays(known))
 
 
-def _trial_rows(
-    trials: Trials, path: StrPath, models: Items, tests: Items, where: Sequence[str]
-) -> tuple[Ints, Ints]:
-    """Each trial's row in the models and in the tests."""
-    trials = respelled_trials(trials, models.ids, tests.ids)
+def read_pairs(path: StrPath, models: Items, tests: Items, where: Sequence[str]) -> Ints:
+    """The sorted `trial_codes` of a list's rows in the models and in the tests."""
+    trials = respelled_trials(read_trials(path), models.ids, tests.ids)
     if where:
         # The other trials' models may be in another archive, since they have another background.
         chosen = np.isin(trials.model.values, models.ids[models.where(where)])[trials.model.codes]
@@ -91,7 +90,10 @@ def _trial_rows(
             raise SpkvError(f"{path}: no trial has a model of {models.source} with {' and '.join(where)}.")
         log.info("--where keeps %d of %d trials", chosen.sum(), len(trials))
         trials = trials.take(chosen)
-    return _rows_of(trials.model, path, models), _rows_of(trials.test, path, tests)
+    pairs = trial_codes(_rows_of(trials.model, path, models), _rows_of(trials.test, path, tests))
+    del trials
+    pairs.sort()
+    return pairs
 
 
 def _rows_of(ids: Column, path: StrPath, items: Items) -> Ints:

@@ -1,40 +1,17 @@
-"""What a scoring method must provide, and how it is applied to trials and cohorts."""
+"""How a scorer is applied to the trials and the cohorts of archives."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from spkv.core.arrays import Array, Floats, Ints, compact_rows
-from spkv.core.items import Items
+from spkv.core.arrays import Array, Ints, compact_rows
 from spkv.core.scoring.pairs import score_block, score_pairs
-from spkv.core.scoring.supervectors import inner_products
 from spkv.errors import SpkvError
+from spkv.system.scorers.scorer import Scorer, prepare_models
 from spkv.system.source import Source
 
-
-class Scorer:
-    """A way to compare models with tests. Each side is prepared once, however many trials it is in.
-
-    By default the model side is the speaker offset, and a score is the inner product of the two sides.
-    """
-
-    # How many times less a score costs as one cell of a block than on its own.
-    block_gain = 32.0
-    # How many times more memory a test takes once it is prepared.
-    test_weight = 1.0
-
-    def model_side(self, models: Source, rows: Ints) -> Array:
-        """An array with a row for each model."""
-        return models.array("offset", rows)
-
-    def test_side(self, tests: Source, rows: Ints) -> Any:
-        """Anything that has a length and can be sliced, with an entry for each test."""
-        raise NotImplementedError
-
-    def compare(self, models: Array, tests: Any) -> Floats:
-        """Scores (models, tests)."""
-        return inner_products(models, tests)
+__all__ = ["Scorer", "Sides", "plan_scoring"]  # users import Scorer from here
 
 
 class Sides(NamedTuple):
@@ -101,7 +78,7 @@ def plan_scoring(
         chunks.append(Chunk(rows, (model_rows[trials], test_rows[trials] - first_test)))
         first_test += len(rows)
     if sides.z_cohort:
-        chunks += map(Chunk, sides.z_cohort.chunks(_all_rows(sides.z_cohort.items), scorer.test_weight))
+        chunks += map(Chunk, sides.z_cohort.chunks(np.arange(len(sides.z_cohort.items)), scorer.test_weight))
 
     known = {
         "models": sides.models.items.take(models),
@@ -111,22 +88,5 @@ def plan_scoring(
         "z_cohort": sides.z_cohort and sides.z_cohort.items,
         "t_cohort": sides.t_cohort and sides.t_cohort.items,
     }
-    cohort = _model_side(scorer, sides.t_cohort, _all_rows(sides.t_cohort.items)) if sides.t_cohort else None
-    return known, ChunkScorer(scorer, sides, _model_side(scorer, sides.models, models), cohort), chunks
-
-
-def _all_rows(items: Items) -> Ints:
-    return np.arange(len(items))
-
-
-def _model_side(scorer: Scorer, models: Source, rows: Ints) -> Array:
-    """Prepared a chunk at a time, so that only the result is ever whole in memory."""
-    side, done = None, 0
-    for chunk in models.chunks(rows):
-        part = scorer.model_side(models, chunk)
-        if side is None:
-            side = np.empty((len(rows), *part.shape[1:]), part.dtype)
-        side[done : done + len(part)] = part
-        done += len(part)
-    assert side is not None
-    return side
+    cohort = prepare_models(scorer, sides.t_cohort) if sides.t_cohort else None
+    return known, ChunkScorer(scorer, sides, prepare_models(scorer, sides.models, models), cohort), chunks

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from spkv.core.arrays import Text
 from spkv.io.archive import Archive
-from spkv.stages.engine.lineage import Node
+from spkv.io.archive.lineage import Node
 
 log = logging.getLogger(__name__)
 

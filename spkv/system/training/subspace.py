@@ -1,4 +1,4 @@
-"""Running the subspace EM over an archive, for any choice of items."""
+"""Running the subspace EM over a source, for any choice of items."""
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
@@ -12,15 +12,15 @@ import numpy as np
 from spkv.core.arrays import Float32, Ints
 from spkv.core.factors.subspace import FactorMoments, Subspace, maximization, random_matrix
 from spkv.core.gmm.mixture import Gmm
-from spkv.core.gmm.statistics import Stats
+from spkv.core.gmm.statistics import Stats, join_stats
 from spkv.errors import SpkvError
 from spkv.io.archive import Archive, is_intact
 from spkv.io.archive.record import Record
 from spkv.io.archive.writer import write_archive
 from spkv.parallel.chunks import bundled, chunk_slices
 from spkv.parallel.runner import Runner
-from spkv.stages.engine.checkpoint import State, iterate
 from spkv.system.source import Source
+from spkv.system.training.checkpoint import State, iterate
 
 # Each chunk returns accumulators several times the size of the matrix, so it must hold many items.
 CHUNK_ITEMS = (512, 640)
@@ -31,11 +31,11 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class SubspaceTrainer:
-    """`folder` is the build's workspace, which keeps the checkpoints."""
+    """`folder` is the build's workspace, which keeps the checkpoints. Without one, all is in memory."""
 
     ubm: Gmm
     runner: Runner
-    folder: Path
+    folder: Path | None
     iterations: int
     seed: int
 
@@ -43,15 +43,18 @@ class SubspaceTrainer:
         """The statistics of `rows` and their rows there. Features are aligned once, not in every pass."""
         if source.kind == "stats":
             return source, rows
+        items, places = source.items.take(rows), np.arange(len(rows))
+        task, chunks = partial(source.stats, self.ubm), source.chunks(rows)
+        if self.folder is None:
+            joined = join_stats(list(self.runner.map(task, chunks, "statistics")))
+            return Source("stats", items, vars(joined)), places
         path = self.folder / "stats.h5"
         if not is_intact(path):
             with write_archive(path, Record("stats"), self.folder) as writer:
-                for stats in self.runner.map(
-                    partial(source.stats, self.ubm), source.chunks(rows), "statistics"
-                ):
+                for stats in self.runner.map(task, chunks, "statistics"):
                     writer.append("counts", stats.counts)
                     writer.append("first", stats.first)
-        return Source("stats", source.items.take(rows), Archive(path)), np.arange(len(rows))
+        return Source("stats", items, Archive(path)), places
 
     def train(self, name: str, rank: int, load: Callable[[Any], Stats], chunks: Sequence[Any]) -> Float32:
         """A matrix (C*F, rank) for the items that `load` gives for each chunk."""
@@ -77,7 +80,7 @@ class SubspaceTrainer:
             )
             return {"matrix": maximization(moments)}
 
-        return iterate(self.folder / f"{name}.h5", self.iterations, start, step)["matrix"]
+        return iterate(self.folder and self.folder / f"{name}.h5", self.iterations, start, step)["matrix"]
 
 
 def item_chunks(sizes: Ints) -> list[slice]:

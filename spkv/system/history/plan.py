@@ -6,20 +6,20 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from spkv.errors import SpkvError
-from spkv.stages.engine.lineage import Node
-from spkv.stages.packed.replay_steps import SCORERS, STEPS
+from spkv.io.archive.lineage import Node
+from spkv.system.history.builders import SCORERS, STEPS
 
 
 @dataclass(frozen=True, eq=False)
-class Branch:
-    """One way from audio to a score. A member has several if it pools, say, one for each gender."""
+class BranchPlan:
+    """The archives behind a `Branch`: its raw scores, and the runs of `normalize` on them."""
 
     scoring: Node
     normalizations: tuple[Node, ...]
 
     @property
-    def backgrounds(self) -> list[Node]:
-        return [node for node in self.scoring.inputs[:-4] if node]
+    def background(self) -> Node | None:
+        return next(iter(self.scoring.inputs[:-4]), None)
 
     @property
     def sides(self) -> tuple[Node, Node]:
@@ -46,8 +46,7 @@ class Branch:
 
     def fixed(self) -> Iterator[Node]:
         """The archives that are the same for every trial."""
-        yield from self.backgrounds
-        yield from filter(None, self.cohorts)
+        yield from filter(None, [self.background, *self.cohorts])
         for node in self.sides:
             while node.stage != "extract-feats":
                 node, others = split_inputs(node)
@@ -60,23 +59,19 @@ def split_inputs(node: Node) -> tuple[Node, list[Node]]:
     """The input of a stage that stands for the trial's side, and its other inputs."""
     if node.stage not in STEPS:
         raise _cannot_repeat(node)
-    position = STEPS[node.stage].side
-    side = node.inputs[position]
-    assert side
-    return side, [each for at, each in enumerate(node.inputs) if each and at != position]
+    background, side, *others = node.given
+    return side, [background, *others]
 
 
-class Member(NamedTuple):
-    """A system is the weighted sum of its members. It has more than one if `fuse-scores` made it."""
-
+class MemberPlan(NamedTuple):
     weight: float
-    branches: list[Branch]
+    branches: list[BranchPlan]
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
     calibration: Node | None
-    systems: dict[str, list[Member]]
+    systems: dict[str, list[MemberPlan]]
 
     @classmethod
     def of(cls, root: Node) -> "Plan":
@@ -90,22 +85,22 @@ class Plan:
         return cls(calibration, dict(zip(names, map(_members, scores), strict=True)))
 
     @property
-    def branches(self) -> list[Branch]:
+    def branches(self) -> list[BranchPlan]:
         return [branch for members in self.systems.values() for each in members for branch in each.branches]
 
 
-def _members(node: Node) -> list[Member]:
+def _members(node: Node) -> list[MemberPlan]:
     if node.stage in SCORERS:
-        return [Member(1.0, [Branch(node, ())])]
+        return [MemberPlan(1.0, [BranchPlan(node, ())])]
     if node.stage == "normalize":
         return [
-            Member(weight, [Branch(each.scoring, (*each.normalizations, node)) for each in branches])
+            MemberPlan(weight, [BranchPlan(each.scoring, (*each.normalizations, node)) for each in branches])
             for weight, branches in _members(node.given[0])
         ]
     if node.stage == "fuse-scores":
         weights = node.options["weight"] or [1] * len(node.inputs)
         return [
-            Member(member.weight * weight / sum(weights), member.branches)
+            MemberPlan(member.weight * weight / sum(weights), member.branches)
             for part, weight in zip(_archives(node), weights, strict=True)
             for member in _members(part)
         ]
@@ -114,7 +109,7 @@ def _members(node: Node) -> list[Member]:
         if len({tuple(member.weight for member in members) for members in parts}) > 1:
             raise SpkvError(f"{node.file} pools fusions with different weights, which cannot be packed.")
         return [
-            Member(alike[0].weight, [branch for member in alike for branch in member.branches])
+            MemberPlan(alike[0].weight, [branch for member in alike for branch in member.branches])
             for alike in zip(*parts, strict=True)
         ]
     raise _cannot_repeat(node)

@@ -14,21 +14,22 @@ log = logging.getLogger(__name__)
 
 
 def iterate(
-    checkpoint: Path, iterations: int, start: Callable[[], State], step: Callable[[State, int], State]
+    checkpoint: Path | None, iterations: int, start: Callable[[], State], step: Callable[[State, int], State]
 ) -> State:
-    """Apply `step(state, iteration)` for iterations 1, 2, ..., saving the state in a build's workspace."""
-    path = checkpoint.with_suffix(".checkpoint")
-    if state := read_snapshot(path):
+    """Apply `step(state, iteration)` for iterations 1, 2, ..., saving the state if there is a path."""
+    path = checkpoint.with_suffix(".checkpoint") if checkpoint else None
+    if path and (state := read_snapshot(path)):
         done = int(state.pop("iteration"))
         log.info("resuming %s after iteration %d", path.stem, done)
     else:
-        if path.exists():
+        if path and path.exists():
             log.warning("the checkpoint of %s is damaged, so it starts again", path.stem)
         state, done = start(), 0
     for iteration in range(done + 1, iterations + 1):
         # A product may round differently in another memory layout, so every run uses that of a checkpoint.
         state = step(_laid_out(state), iteration)
-        write_snapshot(path, {**state, "iteration": np.array(iteration)}, durable=True)
+        if path:
+            write_snapshot(path, {**state, "iteration": np.array(iteration)}, durable=True)
     return _laid_out(state)
 
 

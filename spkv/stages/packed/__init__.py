@@ -1,1 +1,0 @@
-"""Packed systems: planning what `pack` stores, and replaying it for `verify`."""

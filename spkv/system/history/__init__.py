@@ -1,0 +1,1 @@
+"""From archives, and the records of how they were made, to parts and systems."""

@@ -1,0 +1,1 @@
+"""The ways to compare models with tests."""

@@ -1,0 +1,301 @@
+"""A trained system: from recordings to scores and decisions."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from spkv.core.arrays import Float64, Ints, compact_rows
+from spkv.core.evaluation.calibration import Calibration
+from spkv.core.evaluation.costs import PRESETS, OperatingPoint
+from spkv.errors import ResourceError, SpkvError, did_you_mean
+from spkv.io.archive.record import Record
+from spkv.io.datadir.lists import GENDERS
+from spkv.io.files.atomic import StrPath
+from spkv.io.manifest import write_manifest
+from spkv.system.audio import Audio, Recordings, as_list
+from spkv.system.batch import Batch, Side, batches
+from spkv.system.branch import TEST_HANDSET, Branch
+from spkv.system.checks import checked_labels, checked_number, checked_path, checked_point
+from spkv.system.encoders import Encoder
+from spkv.system.member import LabelError, Member
+from spkv.system.parts import manifest_of, part, restore
+from spkv.system.verdict import Verdict, decided
+from spkv.system.voiceprint import Voiceprint
+
+MIN_SPEECH_SECONDS = 1.0
+Labels = Mapping[str, str]
+
+
+class TooLittleSpeechError(SpkvError):
+    pass
+
+
+class TrialScores(NamedTuple):
+    """scores: (trials, names of the system). frames: of each trial's model and test, (trials, 2)."""
+
+    scores: Float64
+    frames: Ints
+
+
+@part("system")
+@dataclass(frozen=True, eq=False, repr=False)
+class System:
+    """`spkv.load` gives one. It never changes, so it can be pickled, and threads may share it.
+
+    A recording is a path or an `Audio`, and a side of a trial is one recording or a list of them.
+    The keywords of the methods are the options of `spkv verify`.
+
+    fusion: a weight for each of the `names`. no_ratio: why there is no calibration to use, if there is none.
+    """
+
+    members: tuple[Member, ...]
+    fusion: tuple[float, ...]
+    calibration: Calibration | None
+    no_ratio: str
+
+    def enroll(
+        self,
+        recordings: Recordings,
+        *,
+        name: str = "model",
+        labels: Labels | None = None,
+        channel: str | None = None,
+        min_speech: float = MIN_SPEECH_SECONDS,
+    ) -> Voiceprint:
+        """One person, from one or more recordings. `name` also seeds D-norm's samples."""
+        own, _ = self._split(labels)
+        return self.enroll_sides(self._listen([recordings], str(name), own, channel, min_speech))[0]
+
+    def verify(
+        self,
+        enrolment: Voiceprint | Recordings,
+        test: Recordings,
+        *,
+        labels: Labels | None = None,
+        point: OperatingPoint = PRESETS["sre06"][0],
+        channel: str | None = None,
+        min_speech: float = MIN_SPEECH_SECONDS,
+    ) -> Verdict:
+        """Is `test` spoken by the person of `enrolment`?"""
+        return self.verify_each(
+            enrolment, [test], labels=labels, point=point, channel=channel, min_speech=min_speech
+        )[0]
+
+    def verify_each(
+        self,
+        enrolment: Voiceprint | Recordings,
+        tests: Iterable[Recordings],
+        *,
+        labels: Labels | None = None,
+        point: OperatingPoint = PRESETS["sre06"][0],
+        channel: str | None = None,
+        min_speech: float = MIN_SPEECH_SECONDS,
+    ) -> list[Verdict]:
+        """A verdict on each test, with one enrolment."""
+        threshold, (own, of_tests) = checked_point(point).threshold, self._split(labels)
+        (person,) = self._voiceprints([enrolment], own, channel, min_speech)
+        verdicts: list[Verdict] = []
+        for batch in batches(self._listen(_several(tests), "test", of_tests, channel, min_speech)):
+            rows = np.arange(len(batch))
+            verdicts += self.verdicts(
+                person, batch, self.score_trials([person], batch, 0 * rows, rows), threshold
+            )
+        return verdicts
+
+    def score(
+        self,
+        models: Iterable[Voiceprint | Recordings],
+        tests: Iterable[Recordings],
+        *,
+        labels: Labels | None = None,
+        channel: str | None = None,
+        min_speech: float = MIN_SPEECH_SECONDS,
+    ) -> Float64:
+        """Every model against every test, before calibration: (models, tests).
+
+        A system with several `names` gives their mean, weighted as its calibration weighs them.
+        """
+        own, of_tests = self._split(labels)
+        people = self._voiceprints(_several(models), own, channel, min_speech)
+        if not people:
+            raise SpkvError("There are no models to score.")
+        blocks = [np.empty((len(people), 0))]
+        for batch in batches(self._listen(_several(tests), "test", of_tests, channel, min_speech)):
+            model_rows, test_rows = np.indices((len(people), len(batch))).reshape(2, -1)
+            scores = self.score_trials(people, batch, model_rows, test_rows).scores
+            blocks.append((scores @ self.fusion).reshape(len(people), -1))
+        return np.hstack(blocks)
+
+    def save(self, path: StrPath) -> None:
+        write_manifest(checked_path("path", path), manifest_of(self), Record("system", "save"))
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Of its normalised scores, which are those of the archives that were calibrated."""
+        return list(dict.fromkeys(member.name for member in self.members))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of all its parts."""
+        return manifest_of(self).root
+
+    def __repr__(self) -> str:
+        return f"<spkv.System: {', '.join(self.names)}; {'' if self.calibration else 'not '}calibrated>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without all that its parts have computed and kept."""
+        return restore, (manifest_of(self),), {"fingerprint": self.fingerprint}
+
+    # The methods above are made of these, which take what has been read and checked already.
+
+    @cached_property
+    def branches(self) -> list[Branch]:
+        return [branch for member in self.members for branch in member.branches]
+
+    @cached_property
+    def encoders(self) -> list[Encoder]:
+        return list(dict.fromkeys(branch.encoder for branch in self.branches))
+
+    @cached_property
+    def needed_labels(self) -> set[str]:
+        """Those that some trials cannot be scored without."""
+        return {name for member in self.members for name in member.needed_labels(member.branches)}
+
+    def listen(
+        self, recordings: Iterable[Audio | SpkvError], name: str, labels: Labels, min_speech: float = 0
+    ) -> Side | SpkvError:
+        """One side through every encoder, or what is wrong with its recordings."""
+        try:
+            side = Side.of(name, recordings, labels, self.encoders)
+        except ResourceError:
+            raise
+        except SpkvError as error:
+            return error
+        if side.seconds < min_speech:
+            return TooLittleSpeechError(
+                f"{', '.join(side.recordings)}: {side.seconds:.2f} s of speech is too little. "
+                f"It takes at least {min_speech:g} s."
+            )
+        return side
+
+    def enroll_sides(self, sides: Iterable[Side | SpkvError]) -> list[Voiceprint]:
+        voiceprints = []
+        for batch in batches(sides):
+            guesses = self._guesses(batch)
+            models = zip(*(member.enrol(batch, guesses) for member in self.members), strict=True)
+            voiceprints += [
+                Voiceprint(
+                    side.name,
+                    side.recordings,
+                    side.seconds,
+                    {**side.labels, **guess},
+                    bool(guess),
+                    self.fingerprint,
+                    own,
+                )
+                for side, guess, own in zip(batch.sides, guesses, models, strict=True)
+            ]
+        return voiceprints
+
+    def score_trials(
+        self, people: Sequence[Voiceprint], batch: Batch, model_rows: Ints, test_rows: Ints
+    ) -> TrialScores:
+        """Trial i sets `people[model_rows[i]]` against the side `test_rows[i]` of the batch."""
+        used, model_rows = compact_rows(model_rows)
+        scores, frames = np.zeros((len(model_rows), len(self.names))), []
+        for at, member in enumerate(self.members):
+            own = [(people[row], people[row].models[at]) for row in used]
+            values, durations = member.score(own, batch, model_rows, test_rows)
+            scores[:, self.names.index(member.name)] += member.weight * values
+            frames.append(durations)
+        return TrialScores(scores, frames[0])  # a calibration takes its durations from its first system
+
+    def verdicts(
+        self, person: Voiceprint, batch: Batch, scored: TrialScores, threshold: float
+    ) -> list[Verdict]:
+        """One for each side of the batch. scored: of `person` against each."""
+        notes = []
+        if person.gender_is_guessed:
+            gender = person.labels["gender"]
+            notes.append(
+                f"Cohorts are matched to gender={gender}, going by the voice. The label gender sets it."
+            )
+        if self.calibration is None:
+            notes.append(f"This system gives no likelihood ratio or decision: {self.no_ratio}.")
+        verdicts = [
+            Verdict(
+                ", ".join(side.recordings),
+                dict(zip(self.names, scores, strict=True)),
+                person.seconds,
+                side.seconds,
+                {**person.labels, **{f"test_{name}": value for name, value in side.labels.items()}},
+                list(notes),
+                threshold,
+            )
+            for side, scores in zip(batch.sides, scored.scores.tolist(), strict=True)
+        ]
+        if self.calibration is None:
+            return verdicts
+        frame_seconds = self.encoders[0].frame_seconds
+        return [
+            decided(verdict, self.calibration, ratio, frame_seconds)
+            for verdict, ratio in zip(verdicts, self.calibration(*scored).tolist(), strict=True)
+        ]
+
+    def _guesses(self, batch: Batch) -> list[dict[str, str]]:
+        """For each side, the gender that it needs and was not given."""
+        if all("gender" in side.labels for side in batch.sides):
+            return [{} for _ in batch.sides]
+        genders = next(filter(None, (branch.guess_genders(batch) for branch in self.branches)), None)
+        return [
+            {"gender": genders[row]} if genders and "gender" not in side.labels else {}
+            for row, side in enumerate(batch.sides)
+        ]
+
+    def _split(self, labels: Labels | None) -> tuple[dict[str, str], dict[str, str]]:
+        """The labels of the enrolment, and those of the tests."""
+        own = {name: value for name, value in checked_labels(labels).items() if value}
+        names = sorted(
+            {"gender", "handset", TEST_HANDSET, *(name for each in self.branches for name in each.serves)}
+        )
+        if name := min(own.keys() - names, default=""):
+            raise LabelError(
+                f"The labels are {', '.join(names)}, but not '{name}'.{did_you_mean(name, names)}"
+            )
+        if "gender" in own:
+            own["gender"] = GENDERS.get(own["gender"].lower(), own["gender"])
+        handset = own.pop(TEST_HANDSET, None)
+        return own, {"handset": handset} if handset else {}
+
+    def _voiceprints(
+        self, models: Iterable[Any], labels: Labels, channel: str | None, min_speech: float
+    ) -> list[Voiceprint]:
+        """Those that are recordings are enrolled now."""
+        models = list(models)
+        for each in (each for each in models if isinstance(each, Voiceprint)):
+            if each.system != self.fingerprint:
+                raise SpkvError(f"The voiceprint '{each.name}' was made by another system. Enrol again.")
+            if name := min((name for name in labels if labels[name] != each.labels.get(name)), default=""):
+                raise LabelError(
+                    f"'{each.name}' was not enrolled with {name}={labels[name]}. Enrol again with it."
+                )
+        unenrolled = [each for each in models if not isinstance(each, Voiceprint)]
+        enrolled = iter(self.enroll_sides(self._listen(unenrolled, "model", labels, channel, min_speech)))
+        return [each if isinstance(each, Voiceprint) else next(enrolled) for each in models]
+
+    def _listen(
+        self, sides: Iterable[Any], name: str, labels: Labels, channel: str | None, min_speech: float
+    ) -> Iterator[Side | SpkvError]:
+        checked_number("min_speech", min_speech, 0, math.inf)
+        for recordings in map(as_list, sides):
+            audio = (each if isinstance(each, Audio) else Audio.read(each, channel) for each in recordings)
+            yield self.listen(audio, name, labels, min_speech)
+
+
+def _several(sides: Any) -> Iterable[Any]:
+    """One path is one side, and not a side for each of its letters."""
+    return sides if isinstance(sides, Iterable) and not isinstance(sides, str | np.ndarray) else [sides]
