@@ -65,7 +65,9 @@ def write_stats(path: Path, model: Jfa, frames: list[list[int]], rng: np.random.
 
     (size, voices), channels = model.eigenvoices.shape, model.eigenchannels.shape[1]
     pairs = [(speaker, number) for speaker, lengths in enumerate(frames) for number in range(len(lengths))]
-    ids, speakers = np.array([(f"{speaker}-{number}", str(speaker)) for speaker, number in pairs]).T
+    ids, speakers = np.array(
+        [(f"{speaker}-{number}", f"{path.stem}{speaker}") for speaker, number in pairs]
+    ).T
     with write_archive(path, Record("stats", fingerprints=FINGERPRINTS)) as writer:
         writer.put(item_arrays(Items(ids, np.concatenate(frames), {"speaker": speakers})))
         for lengths in frames:

@@ -23,6 +23,7 @@ _options_of_recipes='
 stage=0 # First stage to run.
 stop_stage=100 # Last stage to run.'
 jobs="" cluster="" stage=0 stop_stage=100
+_given=$'\n' _choices=""
 
 die() {
   echo "Error: $1" >&2
@@ -45,7 +46,7 @@ _declarations() {
 
 _usage() {
   local line name default
-  sed -n '1d;/^#/!q;s/^# \{0,1\}//p' "$_script"
+  sed -n '1d;/^#/!q;/^# shellcheck /d;s/^# \{0,1\}//p' "$_script"
   printf '\nOptions:\n'
   while read -r line; do
     [[ -n $line ]] || continue
@@ -55,12 +56,20 @@ _usage() {
   done <<<"$_declared"
 }
 
+_no_such_option() {
+  case $1 in
+  --nj) die "No such option: $1. --jobs N sets the number of local workers." 2 ;;
+  --cmd) die "No such option: $1. --cluster FILE runs the workers on a batch scheduler; see docs/cluster.md." 2 ;;
+  *) die "No such option: $1. See --help." 2 ;;
+  esac
+}
+
 _read_options() {
   local name variable value
   while (($#)) && [[ $1 == -?* ]]; do
     [[ $1 != -h && $1 != --help ]] || { _usage && exit 0; }
     name=${1%%=*} && variable=${name#--} && variable=${variable//-/_}
-    [[ $name == --* && $_declared == *$'\n'"$variable="* ]] || die "No such option: $name. See --help." 2
+    [[ $name == --* && $_declared == *$'\n'"$variable="* ]] || _no_such_option "$name"
     if [[ $_declared == *$'\n'"$variable=false "* ]]; then
       value=true
       [[ $1 != *=* ]] || value=${1#*=}
@@ -79,8 +88,24 @@ _read_options() {
     fi
     [[ $variable != config ]] || export SPKV_SETTINGS=${SPKV_SETTINGS:-}$value$'\n'
     printf -v "$variable" %s "$value"
+    _given+=$variable$'\n'
   done
   _remaining=$#
+}
+
+# The value of each option that can change a result, a line each. A path is the same from any directory.
+_note_choices() {
+  local line name value
+  while read -r line; do
+    name=${line%%=*}
+    [[ -n $name ]] || continue
+    SPKV_RECIPE_OPTIONS+=" --${name//_/-}"
+    [[ " exp stage stop_stage jobs cluster config " != *" $name "* ]] || continue
+    value=${!name:-}
+    [[ ! -d $value ]] || value=$(CDPATH='' cd -- "$value" && pwd -P)
+    [[ ! -f $value ]] || value=$(absolute "$value")
+    _choices+="$name=$value"$'\n'
+  done <<<"$_declared"
 }
 
 # expect COUNT "$@": a step's check of its arguments. COUNT is a number, or such as 3+ for three or more.
@@ -102,6 +127,12 @@ begin() {
   fi
   _folder=$2
   mkdir -p "$_folder/log"
+  # The lock lasts while this script or one of its commands lives. macOS has no flock command.
+  exec 9>>"$_folder/.lock"
+  "$_python" -IS -c 'import fcntl, sys
+try: fcntl.flock(9, fcntl.LOCK_EX | fcntl.LOCK_NB)
+except OSError as error: sys.exit(isinstance(error, BlockingIOError))' ||
+    die "Another run is using $_folder. Wait for it to end, or choose another --exp."
   echo "$1" >"$_folder/.recipe"
   # In a container with no home folder, every command would compile its kernels again.
   [[ -w ${HOME:-} ]] || export NUMBA_CACHE_DIR=${NUMBA_CACHE_DIR:-$_folder/.kernels}
@@ -115,10 +146,35 @@ about() {
 
 # stage N TITLE: succeeds if stage N is to run, and starts its log.
 stage() {
+  ((10#$stage <= $1)) || _check_skipped "$1"
   ((10#$stage <= $1 && $1 <= 10#$stop_stage)) || return 1
+  _choices_up_to "${BASH_LINENO[0]}" >"$_folder/log/.stage$1"
   export SPKV_LOG=$_folder/log/stage$1.log
   printf '\n== Stage %d: %s\n' "$1" "$2" >&2
   printf '# Stage %d: %s\ncd %q\n' "$1" "$2" "$PWD" >"$SPKV_LOG"
+}
+
+# _choices_up_to LINE: the options that the script reads before the stage that starts there is over.
+_choices_up_to() {
+  local line text
+  text=$(awk -v start="$1" '/^source /, NR >= start && /^fi|^if .*; fi$/ { if (!/die "/) print }' "$_script")
+  while IFS= read -r line; do
+    [[ ! $text$'\n' =~ \$\{?${line%%=*}[^a-z0-9_] || -z $line ]] || printf '%s\n' "$line"
+  done <<<"$_choices"
+}
+
+# A stage that --stage skips must have run with the options that are given now. Later stages inherit the rest.
+_check_skipped() {
+  local line name
+  [[ -f $_folder/log/.stage$1 ]] || return 0
+  while IFS= read -r line; do
+    name=${line%%=*}
+    if [[ $_given == *$'\n'"$name"$'\n'* && $'\n'$_choices != *$'\n'"$line"$'\n'* ]]; then
+      die "Stage $1 of $_folder ran with --${name//_/-} '${line#*=}', so its results are not those asked for now.
+Leave out --stage, and whatever is still current will be reused; or choose another --exp."
+    fi
+    _choices=$(grep -v "^$name=" <<<"$_choices" || true)$'\n'$line$'\n'
+  done <"$_folder/log/.stage$1"
 }
 
 # Commands and their log, which is a shell script: every line is a whole command or a comment.
@@ -140,20 +196,22 @@ _log() {
   [[ -z ${SPKV_LOG:-} ]] || printf '%s\n' "${line# }" >>"$SPKV_LOG"
 }
 
-# spkv COMMAND ...: the command with the recipe's presets and the user's settings.
+# spkv COMMAND ...: the command with the recipe's presets, its own --config, and the user's, in that order.
 spkv() {
-  local file words=("$1") status=0
+  local file words=("$1") own="" status=0
+  shift
+  while [[ ${1:-} == --config ]]; do own+=$2$'\n' && shift 2; done
   while IFS= read -r file; do
     [[ -z $file ]] || words+=(--config "$file")
-  done <<<"$(settings_files)"
-  words+=("${@:2}")
+  done <<<"${SPKV_PRESETS:-}$own${SPKV_SETTINGS:-}"
+  words+=("$@")
   if [[ $(type -P spkv) -ef ${_python%/*}/spkv ]]; then
     _log spkv "${words[@]}"
   else
     _log "$_python" -P -m spkv "${words[@]}"
   fi
   "$_python" -P -m spkv "${words[@]}" || status=$?
-  ((status != 137)) || die "spkv $1 was killed, most likely for memory. Rerun with fewer --jobs to resume."
+  ((status != 137)) || die "spkv ${words[0]} was killed, most likely for memory. Rerun with fewer --jobs to resume."
   ((status == 0)) || exit "$status"
 }
 
@@ -174,4 +232,6 @@ if [[ $_declared == *$'\n'exp=* ]]; then
   (($# == 0)) || die "No such option: $1. See --help." 2
   [[ -n ${exp:-} ]] || die "--exp needs a value." 2
   exp=$(absolute "$exp")
+  export SPKV_RECIPE_OPTIONS=""
+  _note_choices
 fi

@@ -52,7 +52,7 @@ if stage 4 "JFA: Linear and Symmetric Scoring, with ZT-norm"; then
 fi
 
 if stage 5 "Calibrate, pack and evaluate"; then
-  spkv train-calibration --durations --folds 8 --cross-validated "$scores/calibrated.h5" \
+  spkv train-calibration --config "$conf/evaluation.toml" --cross-validated "$scores/calibrated.h5" \
     "$data/key" "$scores/llr_zt.h5" "$scores/ls_zt.h5" "$exp/calibration.h5" >"$exp/log/calibration.txt"
   spkv pack "$exp/calibration.h5" "$exp/system.h5"
   "$steps/evaluate.sh" "$data/key" "$exp"

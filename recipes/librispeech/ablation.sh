@@ -68,10 +68,10 @@ presets "$conf/best.toml"
 
 if stage 2 "The front end"; then
   features "$feats/wide" --window-ms 25 --cepstra 20 --deltas 2
-  world "$feats/wide" "$models/wide" --components 256
+  world "$feats/wide" "$models/wide" --config "$conf/librispeech.toml"
   system 04_wide_band "$models/wide" cuts training
   features "$feats/mel"
-  world "$feats/mel" "$models/small" --components 256
+  world "$feats/mel" "$models/small" --config "$conf/librispeech.toml"
   system 05_short_window "$models/small" cuts training
 fi
 

@@ -12,6 +12,6 @@ expect 3+ "$@"
 key=$1 dir=$2
 
 mkdir -p "$dir/log"
-spkv train-calibration --durations --folds 8 --cross-validated "$dir/scores/calibrated.h5" \
+spkv train-calibration --config "$conf/evaluation.toml" --cross-validated "$dir/scores/calibrated.h5" \
   "$key" "${@:3}" "$dir/calibration.h5" >"$dir/log/calibration.txt"
 spkv pack "$dir/calibration.h5" "$dir/system.h5"

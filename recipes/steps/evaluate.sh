@@ -14,6 +14,7 @@ touch -a "$dir/about.txt"
 cmp -s "$key" "$dir/key" || cp "$key" "$dir/key"
 request=$(
   printf '%s\n' "${@:3}" "${systems[@]}"
+  cat "$conf/evaluation.toml"
   settings_files | while IFS= read -r file; do [[ -z $file ]] || cat "$file"; done
 )
 
@@ -28,8 +29,8 @@ is_current() {
 
 if ! is_current; then
   rm -f "$dir/.evaluated"
-  spkv eval-det --bootstrap 1000 --json-file "$dir/results.json" --plot "$dir/det.png" --plot "$dir/det.pdf" \
-    "${@:3}" "$dir/key" "${systems[@]}" >"$dir/results.tmp"
+  spkv eval-det --config "$conf/evaluation.toml" --json-file "$dir/results.json" \
+    --plot "$dir/det.png" --plot "$dir/det.pdf" "${@:3}" "$dir/key" "${systems[@]}" >"$dir/results.tmp"
   mv "$dir/results.tmp" "$dir/results.txt"
   spkv report "$dir" "$dir/report.html"
   printf '%s\n' "$request" >"$dir/.evaluated"

@@ -6,6 +6,7 @@ import click
 
 from spkv import __version__
 from spkv.cli import signals
+from spkv.cli.advice import flags_of, hint_for
 from spkv.cli.catalogue import GROUPS, SUMMARIES
 from spkv.errors import SpkvError, UsageError, did_you_mean
 from spkv.parallel.process import tune_process
@@ -36,6 +37,10 @@ class Commands(click.Group):
         try:
             with signals.interruptible():
                 super().invoke(ctx)
+        except click.NoSuchOption as error:
+            if error.ctx and (hint := hint_for(error.option_name, flags_of(error.ctx.command))):
+                raise click.UsageError(f"No such option '{error.option_name}'. {hint}", error.ctx) from error
+            raise
         except UsageError as error:
             raise click.UsageError(str(error)) from error
         except SpkvError as error:
@@ -46,7 +51,7 @@ class Commands(click.Group):
             cause = f"{error.filename}: {error.strerror}." if error.filename else str(error)
             raise click.ClickException(cause) from error
         except MemoryError as error:
-            raise click.ClickException("Out of memory. Use fewer --jobs or smaller models.") from error
+            raise click.ClickException("Out of memory. Use fewer workers or smaller models.") from error
         except KeyboardInterrupt:
             click.echo("Interrupted. Run the same command again to resume.", err=True)
             sys.exit(signals.interrupted_status())

@@ -8,7 +8,9 @@ If the module has `render(result, options)`, its text goes to stdout.
 import importlib
 import inspect
 import keyword
+import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import MISSING, Field, fields
 from itertools import takewhile
 from pathlib import Path
@@ -18,9 +20,10 @@ from typing import Any, Literal, get_args, get_origin
 import click
 from click.core import ParameterSource
 
+from spkv.cli.advice import flags_of, for_recipe, narrower_option, without_foreign_advice
 from spkv.cli.catalogue import SUMMARIES
 from spkv.cli.logs import log_failure, start_logging
-from spkv.errors import UsageError
+from spkv.errors import SpkvError, UsageError
 from spkv.io.files.config import read_stage_settings
 from spkv.options import flag_of, value_type
 
@@ -57,6 +60,10 @@ def stage_command(name: str) -> click.Command:
         try:
             result = stage.run(*positional, options)
         except Exception as error:
+            if isinstance(error, SpkvError):
+                known = flags_of(click.get_current_context().command)
+                message = without_foreign_advice(str(error), known)
+                error.args = (for_recipe(message, name, known, [*map(flag_of, flags)]),)
             log_failure(error)
             raise
         if hasattr(stage, "render"):
@@ -81,9 +88,11 @@ def _options(name: str, options_class: Any, config: Sequence[Path], flags: dict[
     specs = fields(options_class)
     settings: dict[str, Any] = {}
     origins: dict[str, Path] = {}
+    kinds = {spec.name: value_type(spec.type)[0] for spec in specs}
     for path in config:
-        table = read_stage_settings(path, name, SUMMARIES, [spec.name for spec in specs])
-        settings |= table
+        table = read_stage_settings(path, name, SUMMARIES, kinds)
+        _refuse_overridden(path, name, table, flags)
+        settings |= {key: _unquoted(value, kinds[key]) for key, value in table.items()}
         origins |= {flag_of(key): path for key in table if key not in flags}
     settings |= flags
     for spec in specs:
@@ -95,6 +104,31 @@ def _options(name: str, options_class: Any, config: Sequence[Path], flags: dict[
         if origin := origins.get(str(error).split()[0]):
             raise click.ClickException(f"{origin}: [{name}] {str(error).removeprefix('--')}") from error
         raise
+
+
+def _unquoted(value: Any, kind: Any) -> Any:
+    """A number or a switch that was typed in quotes. What is neither is left for the options to refuse."""
+    if isinstance(value, str) and value and kind in (bool, int, float):
+        with suppress(click.BadParameter):
+            return click.types.convert_type(kind)(value)
+    return value
+
+
+def _refuse_overridden(path: Path, name: str, table: dict[str, Any], flags: dict[str, Any]) -> None:
+    """Flags win over files. In a recipe the flags are not the user's, so that must not pass in silence."""
+
+    def words(value: Any) -> list[str]:
+        values = value if isinstance(value, list | tuple) else [value]
+        return [f"{each:g}" if isinstance(each, float) else str(each).lower() for each in values]
+
+    if path in map(Path, os.getenv("SPKV_SETTINGS", "").splitlines()):
+        for key in (table.keys() & flags.keys()) - ENVIRONMENT.keys():
+            if words(table[key]) != words(flags[key]) and not narrower_option(flag_of(key)):
+                raise SpkvError(
+                    f"{path}: [{name}] {flag_of(key)[2:]} cannot be applied, since the recipe sets it to "
+                    f"'{', '.join(words(flags[key]))}' here. Remove it, and use an option of the recipe if "
+                    "it has one, or edit a copy from `spkv recipe NAME --copy DIR`."
+                )
 
 
 def _argument(parameter: inspect.Parameter) -> click.Argument:

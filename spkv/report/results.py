@@ -86,7 +86,25 @@ def _notes(rows: Sequence[Row], columns: Sequence[str]) -> list[str]:
         notes.append("actDCF and Cllr (bits) read the scores as natural-log likelihood ratios.")
     if (draws := max(row.get("draws", 0) for row in rows)) and set(WITH_INTERVALS) & set(columns):
         notes.append(f"In brackets: {CONFIDENCE:.0%} intervals from {draws} draws of speakers.")
-    return notes
+    for row in {row["system"]: row for row in rows}.values():
+        if count := row.get("trained_speakers"):
+            notes.append(overlap_note(row["system"], count))
+        if count := row.get("calibrated_speakers"):
+            notes.append(
+                f"{row['system']} was calibrated on {count} of these speakers, so its Cllr is optimistic."
+            )
+    return [*notes, *{row["system"]: reversed_note(row) for row in rows if "negated_eer" in row}.values()]
+
+
+def overlap_note(system: str, speakers: int) -> str:
+    return f"Overlap: {system} was trained on {speakers} of the trials' speakers, so its figures flatter it."
+
+
+def reversed_note(row: Row) -> str:
+    return (
+        f"In {row['system']} ({row['condition']}), lower scores mean the same speaker: negated, they give "
+        f"an EER of {row['negated_eer']:.2%}. Negate distances first, or check the key's answers."
+    )
 
 
 def comparison_table(rows: Sequence[Row]) -> Table | None:

@@ -21,6 +21,7 @@ from spkv.io.scores import score_arrays
 from spkv.options import option
 from spkv.stages.engine.build import Build
 from spkv.stages.engine.options import BuildOptions
+from spkv.stages.engine.training_speakers import CALIBRATED, voices
 from spkv.stages.results.fusion_inputs import contents_of, score_matrix, sides_of, signature
 from spkv.stages.results.score_files import System, read_system, read_systems, system_names
 
@@ -62,6 +63,7 @@ def run(
     speakers = np.concatenate([side.label_or_blank("speaker") for side in (sides.models, sides.tests)])
     if len(seen := np.intersect1d(speakers, archive.read("speakers"))):
         log.warning("%d of the speakers also trained the calibration, so Cllr will be optimistic", len(seen))
+        build.note(archive, **{CALIBRATED: sorted(voices(seen.tolist()))})
     low, high = trained.frame_range.T
     if frames.all() and low.all() and (outside := ((frames < low) | (frames > high)).any(axis=1).sum()):
         log.warning("%d trials have a duration outside those that were calibrated", outside)

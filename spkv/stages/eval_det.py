@@ -25,15 +25,25 @@ from spkv.core.evaluation.uncertainty import Resampling
 from spkv.errors import SpkvError, UsageError, did_you_mean
 from spkv.io.files.atomic import StrPath, refuse_input_as_output, write_files
 from spkv.options import flag_of, option
-from spkv.report.results import COLUMN_NAMES, comparison_table, data_table, results_table, wide_table
+from spkv.report.results import (
+    COLUMN_NAMES,
+    comparison_table,
+    data_table,
+    results_table,
+    reversed_note,
+    wide_table,
+)
 from spkv.stages.engine.shared_options import json_option, seed_option, utt2spk_option
+from spkv.stages.engine.training_speakers import CALIBRATED, TRAINED
 from spkv.stages.results.cost_options import CostOptions
+from spkv.stages.results.overlap import allow_overlap_option, overlaps, shared_speakers
 from spkv.stages.results.plot_options import PlotOptions, file_format, plot_option
 from spkv.stages.results.score_files import read_systems, read_usable_key, system_names
 from spkv.stages.results.trial_labels import trial_groups, trial_speakers
 
 log = logging.getLogger(__name__)
 MOST_PANELS = 120
+NEAR_CHANCE = 0.4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,6 +63,7 @@ class Options(PlotOptions, CostOptions):
     utt2spk: Path | None = utt2spk_option()
     seed: int = seed_option()
     allow_missing: bool = option(False, "Leave out and count the key's trials that have no score.")
+    allow_overlap: bool = allow_overlap_option()
     format: Literal["text", "markdown", "csv", "latex", "json"] = option("text", "The form of the table.")
     columns: str | None = option(
         None, f"The table's figures, in order, from {', '.join(COLUMN_NAMES)}.", metavar="A,B,..."
@@ -99,6 +110,13 @@ def run(key: StrPath, scores: Sequence[StrPath], options: Options = Options()) -
     advice = "--allow-missing evaluates the rest."
     systems = read_systems(scores, answers.trials, key, options.allow_missing, advice)
     systems = [replace(system, name=name) for system, name in zip(systems, names, strict=True)]
+    shared = {
+        TRAINED: overlaps(answers, systems, options.utt2spk, options.allow_overlap),
+        CALIBRATED: {
+            system.name: len(names)
+            for system, names in shared_speakers(answers, systems, options.utt2spk, CALIBRATED).items()
+        },
+    }
     speakers = trial_speakers(answers, systems, options.utt2spk, "--bootstrap") if options.bootstrap else None
     results: list[dict[str, Any]] = []
     curves: dict[str, dict[str, Detection]] = {}
@@ -118,8 +136,10 @@ def run(key: StrPath, scores: Sequence[StrPath], options: Options = Options()) -
             results.append(
                 {"system": name, "condition": condition, **counts, **detection.measure(options.costs)}
                 | extras.get(name, {})
+                | {role: counts[name] for role, counts in shared.items() if name in counts}
                 | {"operating_points": [point._asdict() for point in options.costs]}
             )
+            results[-1] |= _reversal(results[-1], values[name], is_target)
         if detections and options.plots:
             curves[condition] = detections
     if not results:
@@ -155,6 +175,14 @@ def _detections(condition: str, systems: Mapping[str, Float64], is_target: Bools
             lacking = "non-target" if len(detection.targets) else "target"
             log.warning("%s, %s: left out, since it has no %s trials", name, condition, lacking)
     return detections
+
+
+def _reversal(row: Mapping[str, Any], scores: Float64, is_target: Bools) -> dict[str, float]:
+    """On the convex hull, distances are no worse than chance, so only turning them shows their sign."""
+    if row["eer"] < NEAR_CHANCE or (eer := Detection.of(-scores, is_target).hull.eer()) >= NEAR_CHANCE:
+        return {}
+    log.warning("%s", reversed_note({**row, "negated_eer": eer}))
+    return {"negated_eer": eer}
 
 
 def _report_gaps(condition: str, systems: list[str], extras: Mapping[str, Any], baseline: str | None) -> None:

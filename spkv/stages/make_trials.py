@@ -45,6 +45,11 @@ def run(data_dir: StrPath, output: StrPath, options: Options = Options()) -> Non
     data = read_data_dir(data_dir, needs_audio=False)
     data = data.take(data.items.where(options.where))
     items = data.items
+    if 0 < (unknown := items.label_or_blank("gender") == "").sum() < len(items) and not options.cross_gender:
+        raise SpkvError(
+            f"{data_dir}: some genders are known, but not that of '{items.label('speaker')[unknown][0]}', "
+            "who would be an easy impostor for both. Complete spk2gender, or use --cross-gender."
+        )
     files = np.array([utterance.source.path for utterance in data.utterances])
     models = design_trials(
         items,

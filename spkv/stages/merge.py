@@ -78,5 +78,5 @@ def _difference(first: Record, second: Record) -> str | None:
         return f"they come from {first.stage} {first.spkv_version} and {second.stage} {second.spkv_version}"
     for name, value in first.options.items():
         if value != second.options.get(name):
-            return f"they were made with {flag_of(name)} {value} and {second.options.get(name)}"
+            return f"they were made with {first.stage} {flag_of(name)} {value} and {second.options.get(name)}"
     return "they were made from different inputs, or before and after a change to spkv"

@@ -58,7 +58,10 @@ def run(scores: StrPath, normalized: StrPath, options: Options) -> None:
         kl2 = _kl2(distances, archive.record.fingerprints.get("models"), raw.models)
         cohort_kl2 = _kl2(distances, archive.record.fingerprints.get("t_cohort"), raw.t_cohort)
     with (
-        remedy(MissingCohortError, "Score again with --z-cohort and --t-cohort, as the method needs."),
+        remedy(
+            MissingCohortError,
+            "Score again with the cohorts it needs: `score-llr --z-cohort FILE --t-cohort FILE`.",
+        ),
         remedy(MissingDistancesError, "Give the output of kl-mc for them as --kl."),
     ):
         result = normalize(raw, options.method, kl2, cohort_kl2, options.top)

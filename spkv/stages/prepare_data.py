@@ -15,7 +15,6 @@ from pathlib import Path
 
 import numpy as np
 
-from spkv import __version__
 from spkv.errors import SpkvError, listing
 from spkv.io.archive.record import digest_of
 from spkv.io.audio.sources import CODING_PATTERN, RAW_SUFFIXES, AudioSource, Utterance, channel_name
@@ -55,7 +54,7 @@ class Options(SurveyOptions):
 
 def run(corpus: StrPath, output: StrPath, options: Options = Options()) -> None:
     found, ignored = _find(Path(corpus), options)
-    key = digest_of(__version__, options.recorded(), found.signature(), dict(found.items.labels), ignored)
+    key = digest_of(options.recorded(), found.signature(), dict(found.items.labels), ignored)
     if is_folder_up_to_date(output, key):
         log.info("%s is up to date", output)
         return

@@ -33,6 +33,7 @@ from spkv.report.results import Row, comparison_table, costs_of, results_table
 from spkv.report.tables import Table
 from spkv.stages import eval_det
 from spkv.stages.engine.lineage import command_line
+from spkv.stages.results.overlap import allow_overlap_option
 from spkv.stages.results.score_files import System, read_systems, read_usable_key, system_names
 from spkv.stages.results.trial_labels import trial_groups
 
@@ -51,6 +52,7 @@ CAPTIONS = {
 @dataclass(frozen=True, kw_only=True)
 class Options(BaseOptions):
     worst: int = option(5, "Trials of each kind to list for each system and condition.", low=1, high=1000)
+    allow_overlap: bool = allow_overlap_option()
 
 
 def run(experiment: StrPath, html: StrPath, options: Options = Options()) -> None:
@@ -61,7 +63,7 @@ def run(experiment: StrPath, html: StrPath, options: Options = Options()) -> Non
     if not paths or not (folder / "key").is_file():
         raise SpkvError(f"{folder} is not an experiment: it needs a file `key` and score files in `scores`.")
     refuse_input_as_output(html, [folder / "key", *paths])
-    rows, paths = _results(folder, paths)
+    rows, paths = _results(folder, paths, options.allow_overlap)
     key = read_usable_key(folder / "key")
     systems = read_systems(paths, key.trials, folder / "key", allow_missing=True)
     conditions = trial_groups(key, systems, ())
@@ -92,11 +94,11 @@ def run(experiment: StrPath, html: StrPath, options: Options = Options()) -> Non
     log.info("wrote %s", html)
 
 
-def _results(folder: Path, paths: list[Path]) -> tuple[list[dict[str, Any]], list[Path]]:
+def _results(folder: Path, paths: list[Path], allow_overlap: bool) -> tuple[list[dict[str, Any]], list[Path]]:
     """The rows of the tables, and the files of their systems."""
     saved = folder / "results.json"
     if not saved.exists():
-        return eval_det.run(folder / "key", paths), paths
+        return eval_det.run(folder / "key", paths, eval_det.Options(allow_overlap=allow_overlap)), paths
     try:
         rows = json.loads(saved.read_bytes())
         results_table(rows)

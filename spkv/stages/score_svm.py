@@ -67,7 +67,10 @@ def _report_overlap(svms: Archive, cohort: Items) -> None:
     if seen.any() and "held_out" in svms:
         log.info("%d of the Z cohort are the SVMs' impostors, and get held-out scores", seen.sum())
     elif seen.any():
-        log.warning("%d of the Z cohort are the SVMs' impostors: with --folds 0 they bias Z-norm", seen.sum())
+        log.warning(
+            "%d of the Z cohort are the impostors of train-svm: with --folds 0 they bias Z-norm",
+            seen.sum(),
+        )
     speakers = cohort.label_or_blank("speaker")
     if (related := ~seen & (speakers != "") & np.isin(speakers, impostors.label_or_blank("speaker"))).any():
         log.warning(

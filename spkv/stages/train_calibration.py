@@ -23,16 +23,18 @@ from spkv.core.evaluation.calibration import cross_validate, train_calibration
 from spkv.core.evaluation.metrics import Detection
 from spkv.core.trials import Column, Key
 from spkv.errors import SpkvError, UsageError
-from spkv.io.archive import Archive, is_hdf5
+from spkv.io.archive import Archive
 from spkv.io.calibration import read_calibration
 from spkv.io.files.atomic import StrPath
 from spkv.io.scores import score_arrays
 from spkv.options import option
+from spkv.report.results import overlap_note
 from spkv.report.tables import Table
 from spkv.stages.engine.build import Build
 from spkv.stages.engine.options import BuildOptions
 from spkv.stages.engine.shared_options import seed_option, utt2spk_option
 from spkv.stages.results.fusion_inputs import contents_of, score_matrix, sides_of, signature
+from spkv.stages.results.overlap import allow_overlap_option, overlaps
 from spkv.stages.results.score_files import read_systems, read_usable_key
 from spkv.stages.results.trial_labels import known_speakers, trial_speakers
 
@@ -49,6 +51,7 @@ class Options(BuildOptions):
     cross_validated: Path | None = option(None, "With --folds: write the trials' ratios as a score archive.")
     utt2spk: Path | None = utt2spk_option()
     allow_missing: bool = option(False, "Leave out and count the key's trials that a system has not scored.")
+    allow_overlap: bool = allow_overlap_option()
     seed: int = seed_option()
 
     def __post_init__(self) -> None:
@@ -71,6 +74,7 @@ def run(
     systems = [replace(system, scores=system.scores[scored]) for system in systems]
     if answers.is_target.all() or not answers.is_target.any():
         raise SpkvError(f"{key}: the trials that every system has scored are not of both kinds.")
+    shared = overlaps(answers, systems, options.utt2spk, options.allow_overlap)
     folds = (
         _folds(trial_speakers(answers, systems, options.utt2spk, "--folds"), options)
         if options.folds
@@ -87,9 +91,9 @@ def run(
         Build("train-calibration", path, options, archives, [*contents, i], files)
         for i, path in enumerate(outputs)
     ]
-    _refuse_scores_as_output(Path(calibration))
     up_to_date = [build.is_up_to_date() for build in builds]
     if not all(up_to_date):
+        builds[0].record("calibration", {})  # refuses to replace scores before any other file is written
         sides, frames = sides_of(answers.trials, systems[0], options.durations)
         matrix, is_target = score_matrix(systems), answers.is_target
         trained = train_calibration(matrix, frames, is_target, options.prior, options.durations)
@@ -105,13 +109,7 @@ def run(
             if options.cross_validated:
                 builds[1].write("scores", {}, score_arrays(replace(sides, scores=ratios)))
         builds[0].write("calibration", {}, arrays)
-    return _summary(Archive(calibration))
-
-
-def _refuse_scores_as_output(path: Path) -> None:
-    """With the output forgotten, the last system's scores would take its place."""
-    if is_hdf5(path) and (kind := Archive(path).kind) != "calibration":
-        raise SpkvError(f"{path} is a '{kind}' archive and will not be overwritten. Name the output last.")
+    return _summary(Archive(calibration)) | ({"trained_speakers": shared} if shared else {})
 
 
 def _folds(speakers: tuple[Column, Column], options: Options) -> Ints:
@@ -153,4 +151,5 @@ def render(summary: dict[str, Any], options: Options) -> str:
     for name, where in (("training_cllr", "On these trials"), ("cross_validated_cllr", "Cross-validated")):
         if name in summary:
             notes.append("{}: Cllr {:.3f}, minCllr {:.3f}.".format(where, *summary[name]))
+    notes += [overlap_note(*each) for each in summary.get("trained_speakers", {}).items()]
     return Table(["system", *terms], rows, 1, notes).text()

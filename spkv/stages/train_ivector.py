@@ -40,7 +40,9 @@ class Options(ParallelOptions):
 def run(ubm: StrPath, input: StrPath, extractor: StrPath, options: Options = Options()) -> None:
     base, sessions = Archive(ubm, *WITH_UBM), Archive(input, *INPUTS)
     fingerprints = ubm_fingerprints(base, sessions)
-    build = Build("train-ivector", extractor, options, [base, sessions])
+    build = Build(
+        "train-ivector", extractor, options, [base, sessions], learns_from=[(sessions, options.where)]
+    )
     if build.is_up_to_date():
         return
     world, rows = read_ubm(base), sessions.items.where(options.where)

@@ -31,7 +31,7 @@ def run(background: StrPath, input: StrPath, jfa: StrPath, options: Options = Op
     base = Archive(background, "jfa") if options.extend else Archive(background, *BACKGROUNDS)
     sessions = Archive(input, *INPUTS)
     fingerprints = shared_fingerprints(base, sessions)
-    build = Build("train-jfa", jfa, options, [base, sessions])
+    build = Build("train-jfa", jfa, options, [base, sessions], learns_from=[(sessions, options.where)])
     if build.is_up_to_date():
         return
     start = read_jfa(base) if options.extend else read_ubm(base)

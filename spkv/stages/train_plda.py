@@ -27,7 +27,7 @@ class Options(ParallelOptions, PldaOptions):
 
 def run(vectors: StrPath, plda: StrPath, options: Options = Options()) -> None:
     archive = Archive(vectors, "vectors")
-    build = Build("train-plda", plda, options, [archive])
+    build = Build("train-plda", plda, options, [archive], learns_from=[(archive, options.where)])
     if build.is_up_to_date():
         return
     source = Source.of(archive)

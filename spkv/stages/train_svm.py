@@ -62,7 +62,7 @@ def run(
     settings = {name: value for name, value in options.recorded().items() if name != "where"}
     fingerprints = shared_fingerprints(*archives) | {"svm_setup": digest_of(negatives.digest, settings)}
     refuse_mixed_enrolment([each for each in archives if each.kind not in ("features", "stats")])
-    build = Build("train-svm", svms, options, archives)
+    build = Build("train-svm", svms, options, archives, learns_from=[(negatives, ())])
     if build.is_up_to_date():
         return
     rows = speakers.items.where(options.where)

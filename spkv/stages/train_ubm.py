@@ -33,7 +33,7 @@ def run(feats: StrPath, ubm: StrPath, options: Options = Options()) -> None:
     archive = Archive(feats, "features")
     initial = Archive(options.init, *BACKGROUNDS) if options.init else None
     front_end = shared_fingerprints(archive, initial)["front_end"]
-    build = Build("train-ubm", ubm, options, [archive, initial])
+    build = Build("train-ubm", ubm, options, [archive, initial], learns_from=[(archive, options.where)])
     if build.is_up_to_date():
         return
     source = Source.of(archive)

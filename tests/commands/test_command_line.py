@@ -62,7 +62,7 @@ def test_shell_completion(words, expected):
 
 def test_flags_beat_the_config_which_beats_the_defaults(chain, tmp_path):
     (tmp_path / "a.toml").write_text("[train-ubm]\ncomponents = 2\niterations = 4\nseed = 5\n")
-    (tmp_path / "b.toml").write_text("[train-ubm]\nseed = 6\nwhere = 'gender=f'\n")
+    (tmp_path / "b.toml").write_text("[train-ubm]\nseed = '6'\nwhere = 'gender=f'\n")
     configs = ("--config", tmp_path / "a.toml", "--config", tmp_path / "b.toml")
     spkv("train-ubm", *configs, "--iterations", 1, chain / "cohort.h5", tmp_path / "ubm.h5")
     expected = {"components": 2, "iterations": 1, "seed": 6, "where": ["gender=f"], "variance_floor": 0.01}

@@ -1,7 +1,9 @@
 """A slip of the hand loses no file, and leaves no stale result."""
 
+import json
 import os
 import shutil
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -9,7 +11,7 @@ import soundfile
 
 from spkv.io.archive import Archive
 from spkv.io.lists.by_id import read_mapping
-from tests.support.commands import refused, spkv
+from tests.support.commands import ROOT, in_subprocess, refused, spkv
 
 
 @pytest.fixture
@@ -87,3 +89,28 @@ def test_clips_that_change_places_change_features(chain, tmp_path, swapped):
     a, b = (tmp_path / swapped.format(name) for name in "ab")
     a.rename(spare := a.with_name("spare")), b.rename(a), spare.rename(b)
     np.testing.assert_array_equal(first_frames(), before[::-1])
+
+
+def test_a_change_to_the_code_is_seen(chain, tmp_path):
+    shutil.copytree(ROOT / "spkv", tmp_path / "spkv", ignore=shutil.ignore_patterns("*.nb?"))
+    command = "map-adapt", chain / "ubm.h5", chain / "eval_stats.h5", tmp_path / "models.h5"
+    spkv(*command)
+    assert "up to date" in in_subprocess(*command, cwd=tmp_path).stderr
+    with open(tmp_path / "spkv/core/factors/jfa.py", "a") as file:
+        file.write("CHANGED = True\n")
+    assert "wrote" in in_subprocess(*command, cwd=tmp_path).stderr
+
+
+def test_voxceleb_trials_fit_the_ids_of_prepare_data(chain, tmp_path):
+    files = [f"id{at // 2}/video_{at}/00001.wav" for at in range(4)]
+    for name, path in zip(files, sorted(chain.glob("eval/wav/*.wav")), strict=False):
+        (tmp_path / "wav" / name).parent.mkdir(parents=True)
+        shutil.copy(path, tmp_path / "wav" / name)
+    key, data, feats, models, scores = (tmp_path / name for name in ("key", "data", "f.h5", "m.h5", "s.h5"))
+    key.write_text("".join(f"{int(a[:3] == b[:3])} {a} {b}\n" for a, b in combinations(files, 2)))
+    spkv("prepare-data", tmp_path / "wav", data)
+    spkv("extract-feats", data, feats)
+    spkv("map-adapt", "--per-utterance", chain / "ubm.h5", feats, models)
+    spkv("score-ls", chain / "ubm.h5", models, feats, key, scores)
+    rows = json.loads(spkv("eval-det", "--json", "--by", "model_speaker", key, scores).stdout)
+    assert [(row["condition"], row["trials"]) for row in rows] == [("all", 6), ("model_speaker=id0", 5)]

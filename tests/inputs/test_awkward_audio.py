@@ -2,6 +2,7 @@
 
 import io
 import struct
+import tracemalloc
 
 import av
 import numpy as np
@@ -217,3 +218,15 @@ def test_the_command_that_failed_in_a_pipe_is_named():
     message = str(next(read_utterances([Utterance("u", parse_source(entry))], 8000, allow_pipes=True)))
     assert "'cat' failed with status 1" in message
     assert "No such file" in message
+
+
+def test_memory_follows_what_a_file_holds_and_not_what_it_claims(read):
+    silence = np.zeros(1_000_000)
+    flac = saved(silence, "FLAC.PCM_16")
+    assert len(read(flac)) == len(silence) > 200 * len(flac)
+    tracemalloc.start()
+    with pytest.raises(SpkvError, match="truncated"):
+        read(flac[:22] + struct.pack(">I", 1 << 30) + flac[26:])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1 << 26

@@ -235,6 +235,7 @@ def test_a_list_of_speakers_is_used_whole(data, tmp_path):
 def test_a_speaker_with_no_gender_is_a_problem(data):
     (data / "spk2gender").write_text("al m\ncy f\n")
     assert "no gender for 2 speakers (Zoë_K, bo)" in refused("validate-data", "--no-audio", data)
+    assert "not that of 'Zoë_K'" in refused("make-trials", data, data.with_name("trials"))
 
 
 def test_files_with_no_header_take_a_coding(corpus, tmp_path, rng):

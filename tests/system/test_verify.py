@@ -157,7 +157,7 @@ def test_no_ratio_unless_the_speakers_were_held_out(lab, role):
         "map-adapt --enroll enroll/ seen_ubm.h5 eval.h5 seen_models.h5",
         f"score-llr --z-cohort {cohort}.h5 seen_ubm.h5 seen_models.h5 eval.h5 key/ seen.h5",
         "normalize --method z seen.h5 seen_z.h5",
-        "train-calibration key/ seen_z.h5 seen_calibration.h5",
+        "train-calibration --allow-overlap key/ seen_z.h5 seen_calibration.h5",
     )
     verdict = lab.system("seen_calibration").verify(lab.enrolment(), lab.wav(TEST))
     assert (verdict.llr, verdict.unbounded_llr, verdict.decision) == (None, None, None)

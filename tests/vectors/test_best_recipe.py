@@ -20,7 +20,7 @@ iterations = 2
 [train-ivector]
 rank = 8
 [eval-det]
-bootstrap = 10
+bootstrap = 20
 """
 # Each subset's speakers, their chapters, and the seconds of each chapter's two utterances.
 SUBSETS = {

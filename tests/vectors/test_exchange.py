@@ -271,3 +271,12 @@ def test_a_wild_value_is_refused_at_import(tmp_path, rng, value):
     assert "'u' holds a value of" in refused(
         "import", "--extractor", "x", tmp_path / "wild.npz", tmp_path / "no"
     )
+
+
+@pytest.mark.parametrize(("at", "byte"), [(6, 200), (8, 1), (10, 99)], ids=["version", "encrypted", "method"])
+def test_a_zip_file_that_cannot_be_unpacked(tmp_path, at, byte):
+    np.savez(path := tmp_path / "a.npz", u=np.ones(3))
+    data = bytearray(path.read_bytes())
+    data[data.index(b"PK\1\2") + at] = byte
+    path.write_bytes(data)
+    assert "cannot be read" in refused("import", "--extractor", "x", path, tmp_path / "out.h5")

@@ -11,7 +11,7 @@ class EmbeddedArchive(Archive):
     def __init__(self, outer: Archive, digest: str) -> None:
         self._outer, self._group = outer, f"parts/{digest}/"
         entry = next(entry for entry in outer.record.lineage if entry["digest"] == digest)
-        own = {name: value for name, value in entry.items() if name not in ("file", "digest")}
+        own = {name: value for name, value in entry.items() if name in Record.__annotations__}
         self.record = Record(**own, lineage=outer.record.lineage)
         self.path, self.digest, self.kind = outer.path / entry["file"], digest, self.record.kind
 

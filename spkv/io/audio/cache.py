@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from itertools import compress
 from pathlib import Path
 
-from spkv import __version__
 from spkv.core.arrays import Float32
 from spkv.errors import SpkvError
 from spkv.io.archive.record import digest_of
 from spkv.io.archive.snapshot import read_snapshot, write_snapshot
 from spkv.io.audio.reader import read_utterances
 from spkv.io.datadir.reader import DataDir
+from spkv.io.files.stamps import code_digest
 
 
 def read_through_cache(
@@ -18,7 +18,7 @@ def read_through_cache(
 ) -> Iterator[Float32 | SpkvError]:
     """What `read_utterances` gives. WAV files would gain nothing, and commands always run."""
     paths = [
-        folder / digest_of(__version__, utterance, stamps, rate, channel)
+        folder / digest_of(code_digest(), utterance, stamps, rate, channel)
         if not utterance.source.path.lower().endswith((".wav", "|"))
         else None
         for utterance, stamps in data.signature()

@@ -134,7 +134,7 @@ def cut_utterance(sound: Sound, utterance: Utterance, default_channel: str | Non
         if channel is None and not sound.is_mono:
             raise SpkvError(
                 f"has {sound.channels} {sound.parts} and none is chosen. "
-                "Put :A or :B after the path, or use --channel."
+                "Put :A or :B after the path. --channel chooses for every file."
             )
         channel = channel or "1"
         if channel == MIX:
@@ -177,5 +177,5 @@ def _contents_of(path: str) -> bytes:
 
 def _output_of(command: str, allow_pipes: bool) -> bytes:
     if not allow_pipes:
-        raise SpkvError("is a shell command. If you trust this wav.scp, use --allow-pipes.")
+        raise SpkvError("is a shell command, and was not run. If you trust this wav.scp, use --allow-pipes.")
     return output_of(command[:-1])

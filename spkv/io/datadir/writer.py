@@ -15,6 +15,7 @@ from spkv.io.datadir.carried import Carried, carried_lists
 from spkv.io.datadir.lists import INDEXES, is_data_list
 from spkv.io.datadir.reader import DataDir
 from spkv.io.files.atomic import StrPath, refuse_input_as_output
+from spkv.io.files.stamps import code_digest
 from spkv.io.files.text import write_lines
 
 # Names the files that spkv wrote into a folder: the only ones that it will ever replace or remove.
@@ -82,7 +83,7 @@ def _audio_lists(
 
 
 def is_folder_up_to_date(path: StrPath, key: str) -> bool:
-    """Whether a folder was written with this build key, and none of its files has changed since."""
+    """Whether this code wrote a folder with this build key, and none of its files has changed since."""
     try:
         return Path(path, BUILD_KEY).read_text("utf-8").strip() == _sealed(Path(path), key)
     except OSError:
@@ -92,7 +93,7 @@ def is_folder_up_to_date(path: StrPath, key: str) -> bool:
 def _sealed(folder: Path, key: str) -> str:
     names = (folder / MANIFEST).read_text("utf-8").splitlines()
     return hashlib.sha256(
-        b"\0".join([key.encode(), *((folder / name).read_bytes() for name in names)])
+        b"\0".join([key.encode(), code_digest().encode(), *((folder / name).read_bytes() for name in names)])
     ).hexdigest()
 
 

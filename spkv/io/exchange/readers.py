@@ -28,7 +28,17 @@ _LOCATION = re.compile(r"(.+?)(?::(\d{1,18}))?(?:\[(\d+:\d+|:?)(?:,(\d+:\d+|:))?
 SPARE_ROWS = 3  # Kaldi lets a range run this far past the last frame
 _SCP = {"id": (ITEM, "key"), "path": ("path|ark",)}
 # What kaldiio, zipfile and numpy raise on bytes that they cannot read.
-_DAMAGE = (AssertionError, EOFError, MemoryError, OverflowError, ValueError, struct.error, zlib.error)
+_DAMAGE = (
+    AssertionError,
+    EOFError,
+    MemoryError,
+    OverflowError,
+    RuntimeError,
+    ValueError,
+    struct.error,
+    zlib.error,
+    zipfile.BadZipFile,
+)
 
 
 class Entry(NamedTuple):
@@ -164,7 +174,8 @@ def _read_object(file: IO[bytes]) -> Array:
         return np.lib.format.read_array(file, allow_pickle=False)
     if magic != b"\0B":
         return _text_object(line.decode(errors="replace") for line in file)
-    values, size = read_matrix_or_vector(file, return_size=True)
+    with np.errstate(all="ignore"):  # a damaged compressed matrix unpacks to NaN, which the caller refuses
+        values, size = read_matrix_or_vector(file, return_size=True)
     if values.ndim == 1 and file.tell() - start < size:  # kaldiio notices only a short matrix
         raise EOFError("the file ends early")
     return values
@@ -189,6 +200,6 @@ def _reading(place: str) -> Iterator[None]:
         yield
     except OSError as error:
         raise SpkvError(f"{place}: {error.strerror or error}.") from error
-    except (*_DAMAGE, zipfile.BadZipFile) as error:
+    except _DAMAGE as error:
         cause = excerpt([str(error).rstrip(".")]) or "it is damaged, or not of floating-point numbers"
         raise SpkvError(f"{place}: cannot be read: {cause}.") from error

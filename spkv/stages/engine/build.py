@@ -17,8 +17,10 @@ from spkv.io.archive.record import Record, digest_of
 from spkv.io.archive.shards import read_shard, shard_key
 from spkv.io.archive.writer import write_archive
 from spkv.io.files.atomic import StrPath, refuse_input_as_output
+from spkv.io.files.stamps import code_digest
 from spkv.io.files.workspace import clear_workspace, workspace
 from spkv.stages.engine.options import BuildOptions
+from spkv.stages.engine.training_speakers import TRAINED, voices_in, with_trained
 
 # These commands may replace one another's archives. Every other command replaces only its own.
 MAKERS = {
@@ -37,6 +39,7 @@ class Build:
     archives: the input archives, each in a fixed position (None for one that was not given).
     contents: whatever else decides the result, such as parsed lists; see `digest_of`.
     files: the other paths that were read, which the output must not replace.
+    learns_from: those of the archives whose speakers must not be evaluated, each with its selection.
     """
 
     def __init__(
@@ -47,18 +50,22 @@ class Build:
         archives: Sequence[Archive | None] = (),
         contents: Sequence[Any] = (),
         files: Sequence[StrPath] = (),
+        learns_from: Sequence[tuple[Archive, Sequence[str]]] = (),
     ) -> None:
         given = [archive for archive in archives if archive is not None]
         refuse_input_as_output(output, [*files, *(archive.path for archive in given)])
         self.output = Path(output)
-        self._force = options.force
+        self._force, self._learns_from = options.force, learns_from
         digests = [archive.digest if archive else None for archive in archives]
-        self.key = digest_of(stage, __version__, options.recorded(), digests, *contents)
-        self.shard = Shard.parse(text) if (text := getattr(options, "shard", None)) else None
-        self._output_key = shard_key(self.key, self.shard)
         lineage: dict[str, dict[str, Any]] = {}
         for entry in (entry for archive in given for entry in archive.history()):
-            lineage.setdefault(entry["digest"], entry)
+            first = lineage.setdefault(entry["digest"], entry)
+            lineage[entry["digest"]] = with_trained(first, entry.get(TRAINED, ()))
+        # Renamed speakers give the same model, and so the same digest.
+        trained = [entry[TRAINED] for entry in lineage.values() if TRAINED in entry]
+        self.key = digest_of(stage, code_digest(), options.recorded(), digests, trained, *contents)
+        self.shard = Shard.parse(text) if (text := getattr(options, "shard", None)) else None
+        self._output_key = shard_key(self.key, self.shard)
         self._record = Record(
             "", stage, options.recorded(), {}, self.key, __version__, digests, [*lineage.values()]
         )
@@ -73,7 +80,14 @@ class Build:
             and (old := Archive(self.output)).kind not in (kind, "shard")
         ):
             raise _in_the_way(old)
-        return replace(self._record, kind=kind, fingerprints=fingerprints)
+        lineage = {entry["digest"]: entry for entry in self._record.lineage}
+        for archive, where in self._learns_from:
+            lineage[archive.digest] = with_trained(lineage[archive.digest], voices_in(archive, where))
+        return replace(self._record, kind=kind, fingerprints=fingerprints, lineage=[*lineage.values()])
+
+    def note(self, archive: Archive, **facts: Any) -> None:
+        """Add to what the lineage says of an input."""
+        next(entry for entry in self._record.lineage if entry["digest"] == archive.digest).update(facts)
 
     def workspace(self) -> AbstractContextManager[Path]:
         return workspace(self.output, self._output_key)

@@ -1,12 +1,12 @@
 """Whether a calibration's speakers are new to the systems that it calibrates."""
 
 import logging
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from spkv.core.arrays import Text
 from spkv.io.archive import Archive
 from spkv.io.archive.lineage import Node
+from spkv.stages.engine.training_speakers import voices
 
 log = logging.getLogger(__name__)
 
@@ -29,9 +29,7 @@ def why_not_held_out(
     for digest, where in dict.fromkeys((node.digest, tuple(where)) for node, where in uses):
         archive = found[digest]
         labels = archive.items.label_or_blank("speaker")[archive.items.where(where)]
-        # A copy at another speed is still the same voice.
-        trained = {re.sub(r"^sp[\d.]+-", "", name) for name in " ".join(labels).split()}
-        if shared := sorted(trained.intersection(speakers.tolist())):
+        if shared := sorted(voices(labels.tolist()) & voices(speakers.tolist())):
             return (
                 f"the calibration is not on held-out speakers: {len(shared)} of them, such as '{shared[0]}', "
                 f"are in {archive.path.name}, which is training data or a cohort"

@@ -32,7 +32,7 @@ def _side_label(key: Key, systems: Sequence[System], side: str, name: str) -> Co
     return Column(values, ids.codes)
 
 
-def _side_speakers(key: Key, systems: Sequence[System], utt2spk: Path | None) -> list[Column]:
+def side_speakers(key: Key, systems: Sequence[System], utt2spk: Path | None) -> list[Column]:
     listed = read_mapping(utt2spk) if utt2spk else {}
     listed = {speaker: speaker for speaker in listed.values()} | listed  # a model may be named by its speaker
     sides = []
@@ -51,7 +51,7 @@ def _side_speakers(key: Key, systems: Sequence[System], utt2spk: Path | None) ->
 def known_speakers(key: Key, systems: Sequence[System], utt2spk: Path | None) -> Text:
     """The speakers in the trials, as far as they are known; none if that of any model is not."""
     models, tests = (
-        side.values[np.flatnonzero(np.bincount(side.codes))] for side in _side_speakers(key, systems, utt2spk)
+        side.values[np.flatnonzero(np.bincount(side.codes))] for side in side_speakers(key, systems, utt2spk)
     )
     return models[:0] if "" in models else np.union1d(models, tests[tests != ""])
 
@@ -60,7 +60,7 @@ def trial_speakers(
     key: Key, systems: Sequence[System], utt2spk: Path | None, purpose: str
 ) -> tuple[Column, Column]:
     """The speakers of the models and of the tests, with the same codes for the same speakers."""
-    sides = _side_speakers(key, systems, utt2spk)
+    sides = side_speakers(key, systems, utt2spk)
     for side, ids, speakers in zip(SIDES, (key.trials.model, key.trials.test), sides, strict=True):
         if (unknown := (speakers.values == "")[speakers.codes]).any():
             remedy = f"Add it to {utt2spk}" if utt2spk else "Give --utt2spk"

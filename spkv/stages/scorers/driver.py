@@ -65,7 +65,8 @@ def write_scores(
     side = enrolled or Source.of(models)
     pairs = read_pairs(trials, side.items, tests.items, options.where)
     grouping = [side.items.ids, enrolled.groups] if enrolled else []
-    build = Build(stage, output, options, archives, [pairs, *grouping], [trials])
+    cohorts = [(each, ()) for each in (z_cohort, t_cohort) if each]
+    build = Build(stage, output, options, archives, [pairs, *grouping], [trials], cohorts)
     if build.is_up_to_date():
         return
     sides = Sides(

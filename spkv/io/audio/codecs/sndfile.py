@@ -3,7 +3,11 @@
 import io
 import re
 from collections.abc import Iterator
+from typing import Any
 
+import numpy as np
+
+from spkv.core.arrays import Array
 from spkv.errors import SpkvError
 from spkv.io.audio.codecs.sound import Sound, check_claims, check_complete
 from spkv.io.audio.codecs.streams import holds_more_audio
@@ -12,6 +16,7 @@ MALFORMED_FILE = 3  # SF_ERR_MALFORMED_FILE
 OGG_FIRST_PAGE, OGG_LAST_PAGE = 0x02, 0x04
 OGG_HEADER_BYTES = 27
 OPEN_CAF_CHUNK = b"data" + b"\xff" * 8
+SAMPLES_A_BYTE = 200  # only silence packs tighter
 UNKNOWN_LENGTH = (1 << 63) - 1
 # The names that a user may give a file with no header: libsndfile's coding and byte order for each.
 RAW_CODINGS = {
@@ -64,9 +69,7 @@ def decode_with_sndfile(data: bytes) -> Sound:
         for claimed, found in _CORRECTED_SIZE.findall(file.extra_info):
             check_complete(int(claimed), int(found), "bytes")
         try:
-            stored = file.read(
-                file.frames, "int16" if file.subtype == "PCM_16" else "float32", always_2d=True
-            )
+            stored = _read_all(file, SAMPLES_A_BYTE * len(data) // file.channels)
         except soundfile.LibsndfileError as error:
             raise SpkvError(f"is truncated or damaged: {error.error_string}") from error
         if not is_guess:
@@ -79,6 +82,15 @@ def decode_with_sndfile(data: bytes) -> Sound:
             f"has {len(data) - end:,} unread bytes after the {len(stored) / file.samplerate:.1f} s that its "
             "header promises. It was not closed properly, or something is joined to it."
         )
+
+
+def _read_all(file: Any, step: int) -> Array:
+    """Memory is set aside for no more frames at a time than the file is likely to hold."""
+    kind, parts, left = "int16" if file.subtype == "PCM_16" else "float32", [], file.frames
+    while True:
+        parts.append(file.read(min(step, left), kind, always_2d=True))
+        if not (left := left - len(parts[-1])) or len(parts[-1]) < step:
+            return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
 def decode_raw(data: bytes, coding: str, rate: int) -> Sound:
