@@ -16,6 +16,7 @@ import numpy as np
 
 from spkv.core.arrays import Array, Float32, Ints, lengths_of
 from spkv.core.features.transforms import remove_mean, standardize
+from spkv.core.speech.stretches import split_stretches
 from spkv.io.archive import Archive
 from spkv.io.archive.writer import item_arrays
 from spkv.io.files.atomic import StrPath
@@ -42,20 +43,35 @@ def run(feats: StrPath, cuts: StrPath, options: Options = Options()) -> None:
         return
     source = Source.of(archive)
     normalize = NORMALIZATIONS.get(archive.history()[0]["options"].get("normalization"))
+    rows = source.items.where(options.where)
     task = partial(_cut, source, options.frames, normalize)
-    chunks = source.chunks(source.items.where(options.where))
-    write_in_parts(build, options, "features", archive.record.fingerprints, task, chunks)
+    stretches = _stretches_of_cuts(archive, rows, options.frames) if "stretches" in archive else {}
+    write_in_parts(
+        build, options, "features", archive.record.fingerprints, task, source.chunks(rows), stretches
+    )
+
+
+def _cut_lengths(frames: int, length: int) -> Ints:
+    count = max(round(frames / length), 1)
+    return frames // count + (np.arange(count) < frames % count)
+
+
+def _stretches_of_cuts(archive: Archive, rows: Ints, length: int) -> dict[str, Array]:
+    frames, lengths = archive.items.frames, archive.read("stretch_frames")
+    chosen = np.isin(np.searchsorted(np.cumsum(frames), np.cumsum(lengths)), rows)
+    cuts = np.cumsum(np.concatenate([_cut_lengths(each, length) for each in frames[rows].tolist()]))
+    stretches, lengths = split_stretches(archive.read("stretches")[chosen], lengths[chosen], cuts)
+    return {"stretches": stretches, "stretch_frames": lengths}
 
 
 def _cut(
     source: Source, length: int, normalize: Callable[[Float32], Float32] | None, rows: Ints
 ) -> dict[str, Array]:
-    counts = np.maximum(np.round(source.items.frames[rows] / length), 1).astype(int)
-    cuts = [
-        normalize(cut.T).T if normalize else cut
-        for frames, count in zip(source.utterances(rows), counts, strict=True)
-        for cut in np.array_split(frames, count)
+    pieces = [
+        np.split(each, np.cumsum(_cut_lengths(len(each), length))[:-1]) for each in source.utterances(rows)
     ]
+    counts = lengths_of(pieces)
+    cuts = [normalize(cut.T).T if normalize else cut for each in pieces for cut in each]
     items = source.items.take(np.repeat(rows, counts))
     ids = np.strings.add(items.ids, [f"-{number + 1}" for count in counts for number in range(count)])
     items = replace(items, ids=ids, frames=lengths_of(cuts))

@@ -1,40 +1,49 @@
-"""Compute MFCC features for every utterance of a data directory.
+"""Compute MFCC features of the speech in every utterance of a data directory.
 
-The defaults are the front end of the Symmetric Scoring paper; conf/d-norm.toml has that of the D-norm
-paper. The directory's labels travel with the features.
+With --detector energy, the defaults are the front end of the Symmetric Scoring paper; conf/d-norm.toml has
+that of the D-norm paper. The directory's labels travel with the features, and so do the stretches of audio
+that they came from. An utterance with the label content=speech, as from detect-speech, is taken whole.
 
 Example:
   spkv extract-feats --config conf/d-norm.toml data/train feats.h5
 """
 
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from spkv.core.arrays import Array, Float32, lengths_of
-from spkv.errors import SpkvError
+from spkv.core.arrays import Array, Float32, Float64
+from spkv.core.features.resample import resample
+from spkv.core.simulation.filters import RATE
+from spkv.errors import ResourceError, SpkvError, UsageError
 from spkv.io.archive.writer import item_arrays
 from spkv.io.audio.cache import read_through_cache
 from spkv.io.audio.reader import read_utterances
 from spkv.io.audio.sources import Utterance
+from spkv.io.datadir.given_speech import GivenSpeech, read_given_speech
 from spkv.io.datadir.reader import DataDir, read_data_dir
 from spkv.io.files.atomic import StrPath
 from spkv.options import option
-from spkv.parallel.chunks import chunk_slices
+from spkv.stages.data.audio_chunks import audio_chunks
+from spkv.stages.data.simulation import SimulationOptions, Simulator, copy_ids, with_copies
 from spkv.stages.engine.build import Build
 from spkv.stages.engine.options import PerItemOptions
 from spkv.stages.engine.parts import SKIPPED, write_in_parts
 from spkv.stages.engine.shared_options import allow_pipes_option, channel_option, where_option
-from spkv.system.front_end import FrontEnd, FrontEndOptions
-from spkv.system.speed import at_speed, check_speeds, items_at_speeds
-
-CHUNK_SECONDS = (120, 900)
+from spkv.system.front_end import Features, FrontEnd, FrontEndOptions, feature_arrays
+from spkv.system.speed import check_speeds, extract_at_speed, items_at_speeds
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(PerItemOptions, FrontEndOptions):
+class Options(PerItemOptions, SimulationOptions, FrontEndOptions):
+    speech: Path | None = option(
+        None, "Take where the speech is from this vad.scp or RTTM, not the detector."
+    )
+    augment: int = option(
+        0, "Add this many copies of each utterance in mixed conditions, named ID-aug1...", low=0, high=100
+    )
     channel: str | None = channel_option()
     allow_pipes: bool = allow_pipes_option()
     audio_cache: Path | None = option(
@@ -52,47 +61,72 @@ class Options(PerItemOptions, FrontEndOptions):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_speeds(self.speed)
+        if self.speech and not self.vad:
+            raise UsageError("--speech chooses frames, but --no-vad keeps them all. Give only one.")
 
 
 def run(data_dir: StrPath, feats: StrPath, options: Options = Options()) -> None:
-    data = read_data_dir(data_dir)
+    data, front_end = read_data_dir(data_dir), FrontEnd(options)
+    given = read_given_speech(options.speech, data, options.channel) if options.speech else {}
+    simulator = Simulator(data, ["mixed"], options, options.allow_pipes) if options.augment else None
     # With --skip-bad, whether pipes may run decides what is skipped.
     contents = [data.signature(), item_arrays(data.items), options.skip_bad and options.allow_pipes]
-    build = Build("extract-feats", feats, options, contents=contents, files=data.files())
+    contents += [front_end.fingerprint, given, simulator and simulator.signature()]
+    files = [*data.files(), *([options.speech] if options.speech else [])]
+    build = Build("extract-feats", feats, options, contents=contents, files=files)
     if build.is_up_to_date():
         return
-    files, seconds = data.by_file(data.items.where(options.where))
-    chunks = [data.take(np.concatenate(files[part])) for part in chunk_slices(seconds, *CHUNK_SECONDS)]
-    front_end = FrontEnd(options)
-    task = partial(_extract, front_end, options)
+    chunks = [
+        (chunk, {name: given[name] for name in chunk.items.ids.tolist() if name in given})
+        for chunk in audio_chunks(data, options.where, 1 + options.augment)
+    ]
+    task = _Extraction(front_end, simulator, options)
     write_in_parts(build, options, "features", {"front_end": front_end.fingerprint}, task, chunks)
 
 
-def _extract(front_end: FrontEnd, options: Options, data: DataDir) -> dict[str, Array]:
-    how = options.sample_rate, options.channel, options.allow_pipes
-    cache = options.audio_cache
-    audio = read_through_cache(cache, data, *how) if cache else read_utterances(data.utterances, *how)
-    rows, features, skipped = [], [], []
-    for row, (utterance, samples) in enumerate(zip(data.utterances, audio, strict=True)):
-        try:
-            features += [_features(front_end, utterance, samples, speed) for speed in options.speed]
-            rows.append(row)
-        except SpkvError as error:
-            skipped.append(f"{utterance.id}: {error}")
-    items = replace(
-        items_at_speeds(data.items.take(np.array(rows, int)), options.speed),
-        frames=lengths_of(features),
-    )
-    joined = np.concatenate([np.empty((0, front_end.size), np.float32), *features])
-    return {**item_arrays(items), "features": joined, SKIPPED: np.array(skipped, str)}
+@dataclass(frozen=True)
+class _Extraction:
+    front_end: FrontEnd
+    simulator: Simulator | None
+    options: Options
 
+    def __call__(self, chunk: tuple[DataDir, Mapping[str, GivenSpeech]]) -> dict[str, Array]:
+        (data, given), options = chunk, self.options
+        how = options.sample_rate, options.channel, options.allow_pipes
+        cache = options.audio_cache
+        audio = read_through_cache(cache, data, *how) if cache else read_utterances(data.utterances, *how)
+        is_speech = (data.items.label_or_blank("content") == "speech") & options.vad
+        rows, features, skipped = [], [], []
+        for row, (utterance, samples) in enumerate(zip(data.utterances, audio, strict=True)):
+            if isinstance(samples, SpkvError):
+                skipped.append(f"{utterance.id}: {samples}")
+                continue
+            seconds = len(samples) / options.sample_rate
+            try:
+                speech = np.array([[0, seconds]]) if is_speech[row] else None
+                if options.speech:
+                    if utterance.id not in given:
+                        raise SpkvError(f"{options.speech} gives it no speech")
+                    speech = given[utterance.id].within(seconds)
+                features += self._features(utterance, samples, speech)
+                rows.append(row)
+            except SpkvError as error:
+                if isinstance(error, ResourceError):
+                    raise
+                skipped.append(f"{utterance.id}: {utterance.source.path}: {error}.")
+        items = items_at_speeds(
+            with_copies(data.items.take(np.array(rows, int)), options.augment), options.speed
+        )
+        return {**feature_arrays(items, features, self.front_end.size), SKIPPED: np.array(skipped, str)}
 
-def _features(
-    front_end: FrontEnd, utterance: Utterance, samples: Float32 | SpkvError, speed: float
-) -> Float32:
-    if isinstance(samples, SpkvError):
-        raise samples
-    try:
-        return front_end(at_speed(samples, speed))
-    except SpkvError as error:
-        raise SpkvError(f"{utterance.source.path}: {error}.") from error
+    def _features(self, utterance: Utterance, samples: Float32, speech: Float64 | None) -> list[Features]:
+        """Of the utterance and of each copy, at each speed."""
+        rate, speeds = self.options.sample_rate, self.options.speed
+        features = [extract_at_speed(self.front_end, samples, speed, speech) for speed in speeds]
+        if self.simulator:
+            # A copy has its speech where the original has it, so that no noise can lose it.
+            speech, original = features[0].stretches, resample(samples, rate, RATE)
+            for name in copy_ids(utterance.id, self.options.augment):
+                copy = resample(self.simulator(name, "mixed", original), RATE, rate)
+                features += [extract_at_speed(self.front_end, copy, speed, speech) for speed in speeds]
+        return [each._replace(stretches=utterance.start + each.stretches) for each in features]

@@ -1,14 +1,22 @@
-"""Pass every utterance of a data directory through simulated lines, handsets or rooms.
+"""Pass every utterance of a data directory through simulated lines, handsets, rooms or noises.
 
 Channels:
   telephone   a line: noise, band-pass and mu-law
   electret    a linear handset on such a line
   carbon      a resonant, distorting handset on such a line
   room        a distant microphone: reverberation and noise
+  noise, hum, clatter, music, machine
+              a synthetic sound underneath, at 5 to 20 dB
+  babble      a crowd of the input's own voices underneath
+  recorded    a real sound from --noise underneath
+  clipping, band, codec
+              an overloaded input, band limits, or a low-rate codec
+  mixed       a random chain of rooms, sounds and those three, to train on
 
 Each copy of each utterance gets a channel of its own, drawn from its id and the seed. With several --through,
 its copies take them in turn from a random one on. OUTPUT is a data directory with 8 kHz audio, the input's
-labels, and the labels `simulated`, `medium` and `handset`.
+labels, and the labels `simulated`, `medium` and `handset`. To train on mixed copies without writing them,
+use `extract-feats --augment`.
 
 Example:
   spkv simulate-channel --through electret --through carbon --copies 4 --suffix tel data/train data/train_tel
@@ -25,7 +33,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from spkv import __version__
-from spkv.core.channels import CHANNELS, RATE
+from spkv.core.simulation.channels import CHANNELS
+from spkv.core.simulation.filters import RATE
 from spkv.errors import SpkvError, listing
 from spkv.io.archive.record import digest_of
 from spkv.io.audio.reader import read_utterances
@@ -37,20 +46,25 @@ from spkv.io.files.atomic import StrPath, refuse_input_as_output
 from spkv.io.files.workspace import workspace
 from spkv.options import option
 from spkv.parallel.chunks import chunk_slices
+from spkv.stages.data.simulation import SimulationOptions, Simulator
 from spkv.stages.data.summary import describe
 from spkv.stages.engine.options import ParallelOptions
-from spkv.stages.engine.shared_options import allow_pipes_option, channel_option, seed_option
+from spkv.stages.engine.shared_options import allow_pipes_option, channel_option
 
 CHUNK_SECONDS = (120, 1800)
 # The audio's folder is named by its build key, so that lists never point to the audio of another run.
 AUDIO_FOLDERS = "simulated-" + "[0-9a-f]" * 32
+Kind = Literal[
+    "telephone", "electret", "carbon", "room", "noise", "hum", "clatter", "music", "machine",
+    "babble", "recorded", "clipping", "band", "codec", "mixed",
+]  # fmt: skip
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(ParallelOptions):
-    through: tuple[Literal["telephone", "electret", "carbon", "room"], ...] = option(
-        ("telephone",), "The kind of channel. May be repeated."
+class Options(ParallelOptions, SimulationOptions):
+    through: tuple[Kind, ...] = option(
+        ("telephone",), "The kind of channel. May be repeated.", metavar="KIND"
     )
     copies: int = option(1, "Copies of each utterance.", low=1, high=100)
     suffix: str = option(
@@ -58,7 +72,6 @@ class Options(ParallelOptions):
     )
     channel: str | None = channel_option()
     allow_pipes: bool = allow_pipes_option()
-    seed: int = seed_option()
 
 
 class Copy(NamedTuple):
@@ -76,7 +89,10 @@ def run(data_dir: StrPath, output: StrPath, options: Options = Options()) -> Non
             raise SpkvError(
                 f"{source} holds the input's audio, and would be replaced. Choose another output."
             )
-    key = digest_of("simulate-channel", __version__, options.recorded(), data.signature())
+    simulator = Simulator(data, options.through, options, options.allow_pipes)
+    key = digest_of(
+        "simulate-channel", __version__, options.recorded(), data.signature(), simulator.signature()
+    )
     audio = folder / f"simulated-{key}"
     copies = [_copies_of(name, row, options) for row, name in enumerate(data.items.ids.tolist())]
     result = _simulated_data(data, copies, audio)
@@ -87,7 +103,7 @@ def run(data_dir: StrPath, output: StrPath, options: Options = Options()) -> Non
         return
     with workspace(folder, key) as work:
         if not is_whole:
-            _simulate(data, copies, work / audio.name, options)
+            _simulate(simulator, data, copies, work / audio.name, options)
         write_folder(output, lists, key=digest_of(lists))
         if not is_whole:
             for earlier in folder.glob(AUDIO_FOLDERS):
@@ -116,25 +132,31 @@ def _simulated_data(data: DataDir, copies: list[list[Copy]], audio: Path) -> Dat
     }
     everyone = [copy for group in copies for copy in group]
     labels["simulated"] = {copy.id: copy.through for copy in everyone}
-    labels["medium"] = {copy.id: CHANNELS[copy.through].medium for copy in everyone}
-    labels["handset"] = {copy.id: CHANNELS[copy.through].handset for copy in everyone}
+    for copy in everyone:
+        if (channel := CHANNELS[copy.through]).medium:  # the other kinds leave the equipment as it was
+            labels.setdefault("medium", {})[copy.id] = channel.medium
+            labels.setdefault("handset", {})[copy.id] = channel.handset
     utterances = [Utterance(copy.id, AudioSource(str(audio / copy.file))) for copy in everyone]
     return data_dir_of(utterances, labels, data.items.source)
 
 
-def _simulate(data: DataDir, copies: list[list[Copy]], folder: Path, options: Options) -> None:
+def _simulate(
+    simulator: Simulator, data: DataDir, copies: list[list[Copy]], folder: Path, options: Options
+) -> None:
     folder.mkdir(exist_ok=True)
     files, seconds = data.by_file(np.arange(len(copies)))
     parts = (np.concatenate(files[part]) for part in chunk_slices(seconds * options.copies, *CHUNK_SECONDS))
     chunks = [[(data.utterances[row], copies[row]) for row in rows] for rows in parts]
     with options.runner(folder.parent) as runner:
-        results = runner.map(partial(_write_copies, folder, options), chunks, "simulating")
+        results = runner.map(partial(_write_copies, simulator, folder, options), chunks, "simulating")
         problems = [problem for result in results for problem in result]
     if problems:
         raise SpkvError(listing(f"{len(problems)} of the utterances cannot be used", problems, 1000))
 
 
-def _write_copies(folder: Path, options: Options, chunk: list[tuple[Utterance, list[Copy]]]) -> list[str]:
+def _write_copies(
+    simulator: Simulator, folder: Path, options: Options, chunk: list[tuple[Utterance, list[Copy]]]
+) -> list[str]:
     """Writes those that an interrupted run has not, and returns the problems."""
     chunk = [(utterance, copies) for utterance, copies in chunk if not (folder / copies[-1].file).exists()]
     audio = read_utterances([utterance for utterance, _ in chunk], RATE, options.channel, options.allow_pipes)
@@ -144,7 +166,9 @@ def _write_copies(folder: Path, options: Options, chunk: list[tuple[Utterance, l
             problems.append(f"{utterance.id}: {speech}")
             continue
         for copy in copies:
-            channel, rng = CHANNELS[copy.through], np.random.default_rng([options.seed, *copy.id.encode()])
-            mu_law = channel.medium == "telephone"
-            write_wav(folder / copy.file, channel.apply(speech, rng), RATE, mu_law, scratch=folder.parent)
+            samples, mu_law = (
+                simulator(copy.id, copy.through, speech),
+                CHANNELS[copy.through].medium == "telephone",
+            )
+            write_wav(folder / copy.file, samples, RATE, mu_law, scratch=folder.parent)
     return problems

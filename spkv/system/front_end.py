@@ -1,23 +1,31 @@
 """The front end: its settings, and the chain of steps that they choose."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from typing import Any, Literal
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from spkv.core.arrays import Float32
+from spkv.core.arrays import Array, Float32, Float64, Ints, lengths_of
 from spkv.core.features import transforms
 from spkv.core.features.mfcc import SILENT_BELOW, Mfcc
-from spkv.core.features.vad import speech_frames
+from spkv.core.features.vad import audible_frames, speech_frames
+from spkv.core.items import Items
+from spkv.core.speech.stretches import covered, runs_of
 from spkv.errors import SpkvError, UsageError
 from spkv.io.archive.record import digest_of
+from spkv.io.archive.writer import item_arrays
 from spkv.options import BaseOptions, option
+from spkv.system.speech_detector import SpeechDetector
+
+# For each option that format version 1 lacks, the value that does what version 1 did. At that value it stays
+# out of the fingerprint, so stored models keep taking the features that they took.
+AS_IN_VERSION_1 = {"detector": "energy"}
 
 
 @dataclass(frozen=True, kw_only=True)
 class FrontEndOptions(BaseOptions):
-    sample_rate: int = option(8000, "Hertz. Higher rates are resampled to it.", low=4000, high=96000)
+    sample_rate: int = option(8000, "Hertz. Other rates are resampled to it.", low=4000, high=96000)
     window_ms: float = option(25, "Length of the Hamming window.", low=5, high=200)
     hop_ms: float = option(10, "Step between frames.", low=1, high=200)
     preemphasis: float = option(0.97, "Pre-emphasis coefficient.", low=0, high=1)
@@ -31,7 +39,12 @@ class FrontEndOptions(BaseOptions):
     arma_order: int = option(2, "Frames on each side in MVA's smoothing.", low=0, high=50)
     deltas: int = option(2, "Orders of deltas, each over five frames.", low=0, high=3)
     vad: bool = option(True, "Drop the frames without speech.")
-    vad_range_db: float = option(30, "Speech lies within this range of the loud frames.", above=0)
+    detector: Literal["learned", "energy"] = option(
+        "learned", "How speech is found. `energy` is the papers' way, and passes any loud sound."
+    )
+    vad_range_db: float = option(
+        30, "For the energy detector, speech lies within this range of the loud frames.", above=0
+    )
     normalization: Literal["warp", "mean", "mean-variance", "none"] = option(
         "warp", "The last step, on the frames that are kept."
     )
@@ -48,15 +61,36 @@ class FrontEndOptions(BaseOptions):
             raise UsageError(f"--cepstra must be below --filters ({self.filters}), not {self.cepstra}.")
 
 
-class FrontEnd:
-    """Turns mono samples at `options.sample_rate` into features (frames, values)."""
+class Features(NamedTuple):
+    """frames: (frames, values). They come from `stretches` (stretches, 2) of seconds, `lengths` from each."""
 
-    def __init__(self, options: FrontEndOptions) -> None:
+    frames: Float32
+    stretches: Float64
+    lengths: Ints
+
+
+def feature_arrays(items: Items, features: Sequence[Features], size: int) -> dict[str, Array]:
+    """The datasets of a feature archive. size: the values in a frame."""
+    nothing = Features(np.empty((0, size), np.float32), np.empty((0, 2)), np.empty(0, np.int64))
+    frames, stretches, lengths = map(np.concatenate, zip(nothing, *features, strict=True))
+    items = replace(items, frames=lengths_of(each.frames for each in features))
+    return {**item_arrays(items), "features": frames, "stretches": stretches, "stretch_frames": lengths}
+
+
+class FrontEnd:
+    """Turns mono samples at `options.sample_rate` into features.
+
+    detector: the learned one that the options call for, if it is not the one that ships with spkv.
+    """
+
+    def __init__(self, options: FrontEndOptions, detector: SpeechDetector | None = None) -> None:
         self.options = options
         self.size = (options.cepstra + options.energy) * (options.deltas + 1)
-        self.fingerprint = digest_of(
-            {spec.name: getattr(options, spec.name) for spec in fields(FrontEndOptions)}
-        )
+        is_learned = options.vad and options.detector == "learned"
+        self.detector = (detector or SpeechDetector.shipped()) if is_learned else None
+        settings = {spec.name: getattr(options, spec.name) for spec in fields(FrontEndOptions)}
+        settings["detector"] = self.detector.fingerprint if self.detector else "energy"
+        self.fingerprint = digest_of(dict(settings.items() - AS_IN_VERSION_1.items()))
         self._mfcc = Mfcc(
             options.sample_rate,
             options.window_ms,
@@ -69,19 +103,42 @@ class FrontEnd:
         )
 
     @classmethod
-    def from_record(cls, recorded: Mapping[str, Any]) -> "FrontEnd":
+    def from_record(cls, recorded: Mapping[str, Any], detector: SpeechDetector | None = None) -> "FrontEnd":
         """The front end that an `extract-feats` run with these recorded options used."""
-        names = recorded.keys() & {spec.name for spec in fields(FrontEndOptions)}  # newer ones keep defaults
-        return cls(FrontEndOptions(**{name: recorded[name] for name in names}))
+        settings = {**AS_IN_VERSION_1, **recorded}
+        options = {
+            spec.name: settings[spec.name] for spec in fields(FrontEndOptions) if spec.name in settings
+        }
+        return cls(FrontEndOptions(**options), detector)
 
-    def __call__(self, samples: Float32) -> Float32:
-        options = self.options
-        values = self._mfcc(samples)
-        if values[0].max() < SILENT_BELOW:
+    def __call__(self, samples: Float32, speech: Float64 | None = None) -> Float32:
+        return self.extract(samples, speech).frames
+
+    def extract(self, samples: Float32, speech: Float64 | None = None) -> Features:
+        """speech: stretches in seconds, which stand in for the detector's."""
+        options, values = self.options, self._mfcc(samples)
+        log_energy = values[0]
+        if log_energy.max() < SILENT_BELOW:
             raise SpkvError("it is silent")
-        kept = speech_frames(values[0], options.vad_range_db) if options.vad else np.arange(values.shape[1])
-        if not options.energy:
-            values = values[1:]
+        if speech is None and self.detector:
+            speech = self.detector(samples, options.sample_rate)
+        values = values[0 if options.energy else 1 :]
+        hop, centre = (
+            self._mfcc.bank.hop / options.sample_rate,
+            self._mfcc.bank.window / 2 / options.sample_rate,
+        )
+        everything = np.arange(len(log_energy))
+        if speech is None:  # as in the papers, MVA and the deltas run before any frame is dropped
+            kept = speech_frames(log_energy, options.vad_range_db) if options.vad else everything
+            frames = self._transformed(values, kept)
+        else:
+            kept = audible_frames(log_energy, covered(centre + hop * everything, speech))
+            frames = self._transformed(values.take(kept, axis=1), everything[: len(kept)])
+        runs = runs_of(np.bincount(kept) > 0)
+        return Features(frames, centre + hop * (runs - 0.5), runs[:, 1] - runs[:, 0])
+
+    def _transformed(self, values: Float32, kept: Ints) -> Float32:
+        options = self.options
         if options.mva:
             values = transforms.mva(values, options.arma_order)
         values = transforms.with_deltas(values, options.deltas)

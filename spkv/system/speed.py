@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from spkv.core.arrays import Float32, Text
+from spkv.core.arrays import Float32, Float64, Text
 from spkv.core.features.resample import resample
 from spkv.core.items import Items
 from spkv.errors import UsageError
+from spkv.system.front_end import Features, FrontEnd
 
-STEPS = 100  # speeds are whole per cents, which keeps the resampler's filter short
+STEPS = 100  # speeds are whole per cents, as in the ids that they give
 
 
 def check_speeds(speeds: Sequence[float]) -> None:
@@ -18,8 +19,11 @@ def check_speeds(speeds: Sequence[float]) -> None:
         raise UsageError(f"--speed must be different whole per cents, such as 0.9, not {list(speeds)}.")
 
 
-def at_speed(samples: Float32, speed: float) -> Float32:
-    return resample(samples, round(speed * STEPS), STEPS)
+def extract_at_speed(front_end: FrontEnd, samples: Float32, speed: float, speech: Float64 | None) -> Features:
+    """Stretches, both given and returned, are in the seconds of the audio as it was."""
+    played = resample(samples, round(speed * STEPS), STEPS)
+    features = front_end.extract(played, None if speech is None else speech / speed)
+    return features._replace(stretches=features.stretches * speed)
 
 
 def items_at_speeds(items: Items, speeds: Sequence[float]) -> Items:

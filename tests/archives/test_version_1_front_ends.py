@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from spkv.io.archive import Archive
-from tests.support.commands import ROOT, spkv
+from tests.support.commands import ROOT, refused, spkv
 
 V1 = Path(__file__).parent / "v1"
 STORED = ["--hop-ms", "30", "--cepstra", "3", "--no-energy", "--deltas", "0"]
@@ -44,6 +44,11 @@ def test_front_ends_keep_their_fingerprints_and_features(data, options, fingerpr
 
 
 def test_the_stored_ubm_takes_new_features(data):
-    spkv("extract-feats", *STORED, data, data / "feats.h5")
+    spkv("extract-feats", *STORED, "--detector", "energy", data, data / "feats.h5")
     spkv("acc-stats", V1 / "ubm.h5", data / "feats.h5", data / "stats.h5")
     assert Archive(data / "stats.h5").record.fingerprints["front_end"] == "2ff437fcda725bbe96ed62a285085aaf"
+
+
+def test_its_refusal_of_the_learned_detector_names_the_option(data):
+    spkv("extract-feats", *STORED, data, data / "feats.h5")
+    assert "--detector energy" in refused("acc-stats", V1 / "ubm.h5", data / "feats.h5", data / "stats.h5")

@@ -30,7 +30,7 @@ def extract(data, *options):
 
 
 def test_the_presets_give_each_papers_features(data):
-    default = extract(data)["a"]
+    default = extract(data, "--detector", "energy")["a"]
     assert default.shape[1] == 39
     assert_array_equal(extract(data, "--config", ROOT / "conf/symmetric-scoring.toml")["a"], default)
     d_norm = extract(data, "--config", ROOT / "conf/d-norm.toml")["a"]

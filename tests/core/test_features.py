@@ -92,12 +92,14 @@ def test_recordings_without_speech_are_refused(samples, cause):
         FrontEnd(FrontEndOptions())(samples.astype(np.float32))
 
 
-def test_deltas_are_taken_before_frames_are_dropped(rng):
+def test_with_the_energy_detector_deltas_are_taken_before_frames_are_dropped(rng):
     samples = bursts(rng)
     everything = FrontEnd(FrontEndOptions(vad=False, normalization="none"))(samples)
     speech = everything[speech_frames(log_energy(samples), 30)]
     assert_allclose(
-        FrontEnd(FrontEndOptions(normalization="mean"))(samples), speech - speech.mean(axis=0), atol=1e-5
+        FrontEnd(FrontEndOptions(detector="energy", normalization="mean"))(samples),
+        speech - speech.mean(axis=0),
+        atol=1e-5,
     )
-    result = FrontEnd(FrontEndOptions(normalization="mean-variance"))(samples)
+    result = FrontEnd(FrontEndOptions(detector="energy", normalization="mean-variance"))(samples)
     assert_allclose(result, (speech - speech.mean(axis=0)) / speech.std(axis=0), atol=1e-4)

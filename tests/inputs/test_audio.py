@@ -1,5 +1,6 @@
 import re
 import struct
+import tracemalloc
 
 import av
 import numpy as np
@@ -7,7 +8,6 @@ import pytest
 import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.signal import resample_poly
 
 from spkv.core.features.resample import resample
 from spkv.errors import ResourceError, SpkvError
@@ -188,11 +188,28 @@ def test_each_fault_is_named(tmp_path, call):
     assert len(read_audio(tmp_path / "padded", 8000, "B")) == 16000
 
 
-@pytest.mark.parametrize("rate", [16000, 44100, 48000, 11025, 20000, 8001, 7200])
-@pytest.mark.parametrize("length", [1, 1000, 300_007])
-def test_resampling_matches_scipy(rate, length):
-    samples = np.random.default_rng(0).uniform(-1, 1, length).astype(np.float32)
-    np.testing.assert_allclose(resample(samples, rate, 8000), resample_poly(samples, 8000, rate), atol=2e-6)
+def sine(hertz, rate):
+    return np.sin(2 * np.pi * hertz * np.arange(rate) / rate).astype(np.float32)
+
+
+@pytest.mark.parametrize("old", [16000, 44100, 11025, 8001, 191_999, 7200])
+@pytest.mark.parametrize("new", [8000, 16000])
+def test_resampling_keeps_the_band_and_its_timing(old, new):
+    np.testing.assert_allclose(
+        resample(sine(3000, old), old, new)[500:-500], sine(3000, new)[500:-500], atol=1e-3
+    )
+
+
+@pytest.mark.parametrize("rate", [16000, 44100])
+def test_resampling_lets_no_alias_through(rate):
+    assert np.abs(resample(sine(4100, rate), rate, 8000)[500:-500]).max() < 1e-4
+
+
+def test_an_odd_rate_costs_no_memory():
+    tracemalloc.start()
+    resample(sine(1000, 191_999), 191_999, 8000)
+    assert tracemalloc.get_traced_memory()[1] < 1e7
+    tracemalloc.stop()
 
 
 @given(

@@ -76,6 +76,9 @@ def test_handset_norms_need_labels_and_a_cohort_for_each_handset(chain, scored, 
     assert "has no label 'handset'" in refused("normalize", "--method", "hz", scored / "llr.h5", output)
     for name, handset in (("eval", "carbon"), ("cohort", "electret")):
         spkv("simulate-channel", "--through", handset, chain / name, tmp_path / name)
+        # Through a carbon handset, a synthetic voice no longer passes for speech.
+        ids = [line.split()[0] for line in (tmp_path / name / "wav.scp").read_text().splitlines()]
+        (tmp_path / name / "utt2content").write_text("".join(f"{each} speech\n" for each in ids))
         spkv("extract-feats", tmp_path / name, tmp_path / f"{name}.h5")
         spkv("map-adapt", chain / "ubm.h5", tmp_path / f"{name}.h5", tmp_path / f"{name}_models.h5")
     (tmp_path / "trials").write_text("eval00f eval02f-1-sim\n")

@@ -4,10 +4,12 @@ import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spkv.core.channels import CHANNELS, RATE, convolve
+from spkv.core.simulation import channels
+from spkv.core.simulation.filters import RATE, convolve
 from spkv.io.datadir.reader import read_data_dir
 from tests.support.commands import refused, spkv
 
+CHANNELS = {name: channel for name, channel in channels.CHANNELS.items() if channel.medium}
 HANDSETS = ("--through", "electret", "--through", "carbon")
 
 
@@ -27,7 +29,7 @@ def band_db(samples, low, high):
 
 @pytest.mark.parametrize("name", ["telephone", "electret", "carbon"])
 def test_a_line_passes_only_its_band(name, rng):
-    heard = CHANNELS[name].apply(rng.standard_normal(4 * RATE, np.float32), rng)
+    heard = CHANNELS[name].apply(rng.standard_normal(4 * RATE, np.float32), rng, None)
     assert max(band_db(heard, 0, 80), band_db(heard, 3900, 4000)) < band_db(heard, 500, 3000) - 20
 
 
@@ -35,7 +37,7 @@ def test_a_line_passes_only_its_band(name, rng):
 def test_only_carbon_distorts(seed):
     tone = np.sin(2 * np.pi * 700 * np.arange(4 * RATE) / RATE).astype(np.float32)
     for name, channel in CHANNELS.items():
-        heard = channel.apply(tone, np.random.default_rng(seed))
+        heard = channel.apply(tone, np.random.default_rng(seed), None)
         for harmonic in (1400, 2100):
             above_noise = band_db(heard, harmonic - 1, harmonic + 1) - band_db(
                 heard, harmonic + 20, harmonic + 80
@@ -47,7 +49,7 @@ def test_only_the_room_echoes(rng):
     burst = np.zeros(40 * RATE, np.float32)
     burst[:400] = rng.standard_normal(400)
     for name, channel in CHANNELS.items():
-        heard = channel.apply(burst, rng)
+        heard = channel.apply(burst, rng, None)
         assert (heard[600:800].std() > 5 * heard[RATE:].std()) == (name == "room")
 
 

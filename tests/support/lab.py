@@ -20,8 +20,8 @@ class Lab:
         for name, speakers in (("world", background), ("eval", evaluation)):
             handsets = (f"{u} {'ab'[i // 2 % 2]}" for i, names in enumerate(speakers.values()) for u in names)
             write_lines(folder / name / "utt2handset", handsets)
-            self.run(f"extract-feats {name}/ {name}.h5")
-            self.run(f"extract-feats --cepstra 8 --normalization mean {name}/ {name}2.h5")
+            self.run(f"extract-feats --detector energy {name}/ {name}.h5")
+            self.run(f"extract-feats --detector energy --cepstra 8 --normalization mean {name}/ {name}2.h5")
         write_lines(
             folder / "enroll", (f"{speaker} {names[0]} {names[1]}" for speaker, names in evaluation.items())
         )

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from spkv.core.arrays import Float32, Float64, aligned_zeros, round_up
+from spkv.core.arrays import Float32, Float64
+from spkv.core.features.spectrum import FilterBank, fft_size
 from spkv.errors import SpkvError, UsageError
 
 ENERGY_FLOOR = np.float32(np.finfo(float).eps)
@@ -34,24 +35,15 @@ class Mfcc:
     ) -> None:
         from python_speech_features import get_filterbanks, lifter
 
-        length, self._hop = (math.floor(rate * ms / 1000 + 0.5) for ms in (window_ms, hop_ms))
-        size = 1 << (length - 1).bit_length()
-        self._preemphasis = preemphasis
-        self._window = np.hamming(length).astype(np.float32)
-
-        angles = 2 * np.pi * np.arange(size // 2 + 1) / size
-        self._twiddles = np.column_stack([np.cos(angles), np.sin(angles)]).astype(np.float32)
-        bits = size.bit_length() - 2
-        self._bit_reversed = np.array([int(f"{n:0{bits}b}"[::-1], 2) for n in range(size // 2)])
-
+        window, hop = (math.floor(rate * ms / 1000 + 0.5) for ms in (window_ms, hop_ms))
+        size = fft_size(window)
         mel = (linear_filterbank if linear else get_filterbanks)(filters, size, rate, *band_hz)
         if not mel.any(axis=1).all():
             raise UsageError(
                 f"--filters {filters} leaves some filters without an FFT bin. Use fewer, or a wider band."
             )
         # The frame's energy is one more filter, which passes every bin.
-        self._filters = (np.vstack([np.ones(size // 2 + 1), mel]) / size).astype(np.float32)
-        self._bands = np.array([np.flatnonzero(each)[[0, -1]] for each in self._filters]) + np.array([0, 1])
+        self.bank = FilterBank(window, hop, preemphasis, np.vstack([np.ones(size // 2 + 1), mel]))
 
         cosines = np.cos(np.pi / filters * np.outer(np.arange(filters) + 0.5, np.arange(cepstra + 1)))
         self._transform = np.zeros((cepstra + 1, filters + 1), np.float32)
@@ -59,25 +51,9 @@ class Mfcc:
         self._transform[1:, 1:] = lifter(cosines * np.sqrt(2 / filters)).T[1:]
 
     def __call__(self, samples: Float32) -> Float32:
-        from spkv.core.features import kernels
-
-        if len(samples) < len(self._window):
-            raise SpkvError(f"its {len(samples)} samples are fewer than one window of {len(self._window)}")
-        frames = 1 + math.ceil((len(samples) - len(self._window)) / self._hop)
-        energies = np.empty((len(self._filters), round_up(frames, kernels.LANES)), np.float32)
-        kernels.filter_energies(
-            np.require(samples, np.float32, ["C", "W"]),
-            self._hop,
-            self._preemphasis,
-            self._window,
-            self._twiddles,
-            self._bit_reversed,
-            self._filters,
-            self._bands,
-            aligned_zeros(3, 2 * len(self._bit_reversed) + 1, kernels.LANES),
-            energies,
-        )
-        if not np.isfinite(energies[0]).all():
-            raise SpkvError("its samples are too large or not finite")
+        if len(samples) < self.bank.window:
+            raise SpkvError(f"its {len(samples)} samples are fewer than one window of {self.bank.window}")
+        frames = 1 + math.ceil((len(samples) - self.bank.window) / self.bank.hop)
+        energies = self.bank(samples, frames)
         np.log(np.maximum(energies, ENERGY_FLOOR, out=energies), out=energies)
         return self._transform @ energies[:, :frames]

@@ -1,10 +1,10 @@
-"""Voice activity detection by energy."""
+"""Choosing frames by their energy."""
 
 import math
 
 import numpy as np
 
-from spkv.core.arrays import Float32, Ints
+from spkv.core.arrays import Bools, Float32, Ints
 from spkv.core.features.mfcc import SILENT_BELOW
 from spkv.errors import SpkvError
 
@@ -32,6 +32,15 @@ def speech_frames(log_energy: Float32, range_db: float) -> Ints:
     if len(kept) < FEWEST_SPEECH_FRAMES:
         raise SpkvError(f"it has no speech: {len(kept)} of its {len(log_energy)} frames rise above the noise")
     return kept
+
+
+def audible_frames(log_energy: Float32, is_speech: Bools) -> Ints:
+    """The frames of speech, less the digital silence that a line may put between words."""
+    kept = np.flatnonzero(is_speech & (log_energy > SILENT_BELOW))
+    if len(kept) < FEWEST_SPEECH_FRAMES:
+        raise SpkvError(f"it has no speech: {len(kept)} of its {len(log_energy)} frames hold any")
+    levels = log_energy[kept]
+    return kept[levels > _quantile(np.sort(levels), LOUD_QUANTILE) - DIGITAL_SILENCE_DB * NATS_PER_DB]
 
 
 def _quantile(ascending: Float32, share: float) -> float:

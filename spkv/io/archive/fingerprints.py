@@ -18,9 +18,25 @@ def shared_fingerprints(*archives: Archive | None) -> dict[str, str]:
                 raise SpkvError(
                     f"{owner.path} and {archive.path} do not belong together: they were made with a "
                     f"different {FINGERPRINT_NAMES.get(name, name)} ({other[:12]} and {value[:12]}). "
-                    "`spkv info` shows how each was made."
+                    f"{_detector_advice(owner, archive)}`spkv info` shows how each was made."
                 )
     return {name: owner.record.fingerprints[name] for name, owner in owners.items()}
+
+
+def _detector_advice(first: Archive, second: Archive) -> str:
+    """This is how a model of format version 1, which had only the energy detector, meets newer features."""
+    one, other = _detector_of(first), _detector_of(second)
+    if not one or not other or one == other:
+        return ""
+    return (
+        f"The first comes from `extract-feats --detector {one}`, and the second from `--detector {other}`. "
+        "Extract the features again with the model's detector. "
+    )
+
+
+def _detector_of(archive: Archive) -> str:
+    extractions = (entry["options"] for entry in archive.history() if entry["stage"] == "extract-feats")
+    return next((options.get("detector", "energy") for options in extractions), "")
 
 
 def ubm_fingerprints(*archives: Archive) -> dict[str, str]:

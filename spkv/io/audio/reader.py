@@ -22,6 +22,7 @@ from spkv.io.files.atomic import StrPath
 
 # As in Kaldi, a segment that ends this little after its recording is clipped.
 OVERSHOOT_SECONDS = 0.5
+LOWEST_RATE = 6000  # to upsample from: below it, most of what tells voices apart is gone
 LARGEST_FILE = 1 << 33
 MACHINE_FAULTS = (errno.EIO, errno.ESTALE, errno.EMFILE, errno.ENFILE, errno.ENOMEM)
 
@@ -63,8 +64,8 @@ def decode_utterances(
 
 
 def at_rate(samples: Float32, own_rate: int, rate: int, name: str) -> Float32:
-    if own_rate < rate:
-        raise SpkvError(f"{name}: its rate of {own_rate} Hz is below the {rate} Hz that is needed.")
+    if own_rate < (lowest := min(rate, LOWEST_RATE)):
+        raise SpkvError(f"{name}: its rate of {own_rate} Hz is below the {lowest} Hz that is needed.")
     return resample(samples, own_rate, rate)
 
 

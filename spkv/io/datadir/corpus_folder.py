@@ -41,7 +41,7 @@ def walk(folder: Path) -> Iterator[Parts]:
 def find_recordings(folder: Path, speaker_depth: int | None) -> tuple[list[Recording], dict[str, str]]:
     """The recordings, and why each other file is ignored."""
     root = Path(os.path.abspath(folder))
-    reasons = {parts: _reason_to_ignore(parts) for parts in walk(folder)}
+    reasons = {parts: reason_to_ignore(parts) for parts in walk(folder)}
     audio = [parts for parts, reason in reasons.items() if not reason]
     depth = speaker_depth or _speaker_depth(folder, audio)
     recordings: dict[str, Recording] = {}
@@ -68,7 +68,7 @@ def find_recordings(folder: Path, speaker_depth: int | None) -> tuple[list[Recor
     return list(recordings.values()), ignored
 
 
-def _reason_to_ignore(parts: Parts) -> str:
+def reason_to_ignore(parts: Parts) -> str:
     if any(part.startswith(".") or part == "__MACOSX" for part in parts):
         return "hidden"
     if os.path.splitext(parts[-1])[1].lower() not in (*AUDIO_SUFFIXES, *RAW_SUFFIXES):

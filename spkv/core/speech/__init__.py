@@ -1,0 +1,1 @@
+"""Finding speech with a small convolutional network."""

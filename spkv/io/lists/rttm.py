@@ -1,0 +1,34 @@
+"""NIST's RTTM: who speaks from when to when."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from spkv.core.arrays import Float64
+from spkv.errors import SpkvError
+from spkv.io.files.atomic import StrPath
+from spkv.io.lists.ids import excerpt
+from spkv.io.lists.numbers import parse_number
+from spkv.io.lists.table import TableReader
+
+
+def rttm_lines(file: str, stretches: Iterable[Iterable[float]], speaker: str = "speech") -> Iterator[str]:
+    for start, end in stretches:
+        yield f"SPEAKER {file} 1 {start:.3f} {end - start:.3f} <NA> <NA> {speaker} <NA> <NA>"
+
+
+def read_rttm(path: StrPath) -> dict[str, dict[str, Float64]]:
+    """For each file and each of its channels, the stretches in which anybody speaks."""
+    table = TableReader(path, {})
+    files: dict[str, dict[str, list[tuple[float, float]]]] = defaultdict(lambda: defaultdict(list))
+    for line, cells in table.rows():
+        if not cells or cells[0].upper() != "SPEAKER":  # RTTM has other kinds of line, such as SPKR-INFO
+            continue
+        start, length = map(parse_number, [*cells, "", "", "", ""][3:5])
+        if not (0 <= start < np.inf and 0 <= length < np.inf):
+            raise table.error(line, f"'{excerpt(cells)}' must be 'SPEAKER file channel start duration ...'.")
+        files[table.checked_id(line, cells[1])][cells[2]].append((start, start + length))
+    if not files:
+        raise SpkvError(f"{path} is not RTTM: no line starts with SPEAKER.")
+    return {name: {key: np.array(each) for key, each in channels.items()} for name, channels in files.items()}

@@ -1,0 +1,35 @@
+"""The learned speech detector."""
+
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from spkv.core.arrays import Array, Float32, Float64
+from spkv.core.features.resample import resample
+from spkv.core.speech.inputs import RATE, STEP
+from spkv.core.speech.network import Network
+from spkv.core.speech.stretches import speech_runs
+from spkv.io.archive.record import digest_of
+
+SHIPPED_WEIGHTS = Path(__file__).with_name("speech_detector.npz")
+
+
+class SpeechDetector:
+    """Finds speech in mono samples. `arrays` are the weights that `recipes/detector` writes."""
+
+    def __init__(self, arrays: Mapping[str, Array]) -> None:
+        self.network = Network(arrays)
+        self.fingerprint = digest_of(*(arrays[name] for name in sorted(arrays)))
+
+    @staticmethod
+    @cache
+    def shipped() -> "SpeechDetector":
+        with np.load(SHIPPED_WEIGHTS) as arrays:
+            return SpeechDetector(dict(arrays))
+
+    def __call__(self, samples: Float32, rate: int) -> Float64:
+        """The start and end of each stretch of speech, in seconds: (stretches, 2)."""
+        runs = speech_runs(self.network.log_odds(resample(samples, rate, RATE)))
+        return np.minimum(runs * (STEP / RATE), len(samples) / rate)
