@@ -114,7 +114,7 @@ def trials(bench: Bench) -> None:
     for command in [
         ("score-ss", "--force", *cohorts, bench.ubm, models, tests, key, raw),
         ("normalize", "--force", "--method", "zt", raw, normalized),
-        ("eval-det", key, normalized),
+        ("eval-det", "--allow-overlap", key, normalized),
     ]:
         cost = spkv(*command, threads=2)
         print(f"{command[0]:14} CPU {cost.cpu:5.1f} s, memory {cost.memory:.0f} MiB")

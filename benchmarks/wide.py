@@ -102,7 +102,10 @@ def audio_cases(work: Path, scale: float) -> Iterator[Case]:
         ("2,000 shorten SPHERE files", shorten, "shorten"),
     ]:
         yield Case(title, f"extract-feats --skip-bad {data} {output}.h5", audio=data)
-    yield Case("20 h", f"validate-data {usual}", audio=usual)
+    # The files are cuts of the same speech, and those that nearly coincide would count as copies.
+    write_lines("cuts/wav.scp", entries := (usual / "wav.scp").read_text().splitlines())
+    write_lines("cuts/utt2recording", (f"{entry.split()[0]} speech" for entry in entries))
+    yield Case("20 h", "validate-data cuts", audio=usual)
     yield Case("5 h of FLAC", f"simulate-channel {flac} simulated", audio=flac)
     yield Case("100,000 files", f"subset-data --per-speaker 2 {tiny} subset")
     yield Case("20,000 files, 6 million trials", "make-trials --max-nontargets 300 subset made")
@@ -207,14 +210,14 @@ def scoring_cases(scale: float) -> Iterator[Case]:
     yield Case(many, "normalize --method zt ss.h5 ss_zt.h5")
     yield Case(many, "pool-scores ss_zt.h5 pooled.h5")
     yield Case(many, "fuse-scores ls.h5 ss_zt.h5 fused.h5")
-    yield Case(many, "eval-det dense ss_zt.h5")
-    yield Case(many, "train-calibration dense ss_zt.h5 calibration.h5")
+    yield Case(many, "eval-det --allow-overlap dense ss_zt.h5")
+    yield Case(many, "train-calibration --allow-overlap dense ss_zt.h5 calibration.h5")
     yield Case(many, "apply-calibration calibration.h5 ss_zt.h5 calibrated.h5")
     if not Path("experiment").exists():
         Path("experiment/scores").mkdir(parents=True)
         Path("experiment/key").symlink_to("../dense")
         Path("experiment/scores/ss_zt.h5").symlink_to("../../ss_zt.h5")
-    yield Case(many, "report experiment report.html")
+    yield Case(many, "report --allow-overlap experiment report.html")
     spkv("kl-mc", "--samples", 500, "jfa.h5", "models.h5", "all_kl.h5")
     yield Case(many, "analyze-kl dense llr.h5 all_kl.h5")
     yield Case("a cohort of 240 models", "pack ss_zt.h5 system.h5")

@@ -114,3 +114,16 @@ def test_voxceleb_trials_fit_the_ids_of_prepare_data(chain, tmp_path):
     spkv("score-ls", chain / "ubm.h5", models, feats, key, scores)
     rows = json.loads(spkv("eval-det", "--json", "--by", "model_speaker", key, scores).stdout)
     assert [(row["condition"], row["trials"]) for row in rows] == [("all", 6), ("model_speaker=id0", 5)]
+
+
+def test_nist_tables_with_a_side_fit_the_ids_of_an_archive(chain, tmp_path):
+    first, second = sorted(chain.glob("eval/wav/*.wav"))[:2]
+    (tmp_path / "wav.scp").write_text(f"1001 {first}\ncall-A {first}\ncall-B {second}\n")
+    key, feats, models, scores, text = (tmp_path / name for name in ("key", "f.h5", "m.h5", "s.h5", "s.tsv"))
+    key.write_text("modelid\tsegmentid\tside\ttargettype\n1001\tcall\ta\ttarget\n1001\tcall\tb\tnontarget\n")
+    text.write_text("modelid\tsegmentid\tside\tllr\n1001\tcall\tb\t-1.5\n1001\tcall\ta\t2.5\n")
+    spkv("extract-feats", tmp_path, feats)
+    spkv("map-adapt", chain / "ubm.h5", feats, models)
+    spkv("score-ls", chain / "ubm.h5", models, feats, key, scores)
+    rows = json.loads(spkv("eval-det", "--json", key, scores, text).stdout)
+    assert [(row["trials"], row["eer"]) for row in rows] == [(2, 0), (2, 0)]

@@ -1,7 +1,9 @@
 """Scores that flatter, or that run the wrong way, do not pass in silence."""
 
 import json
+import shutil
 
+import h5py
 import numpy as np
 import pytest
 
@@ -23,7 +25,7 @@ def ls(chain, scores, *options, background="ubm.h5"):
 
 
 def in_ubm(chain, scores):
-    spkv("extract-feats", "--speed", 0.9, chain / "eval", feats := scores.with_name("slow.h5"))
+    spkv("extract-feats", "--skip-bad", "--speed", 0.9, chain / "eval", feats := scores.with_name("slow.h5"))
     spkv("train-ubm", "--components", 4, "--iterations", 1, feats, ubm := scores.with_name("ubm.h5"))
     ls(chain, scores, background=ubm)
 
@@ -82,6 +84,19 @@ def test_only_the_speakers_that_were_selected_and_tried_count(chain, tmp_path):
 
 def test_only_a_speed_is_taken_off_a_name():
     assert voices(["sp07-f", "sp0.9-sp07-f", "sp1.15-al bo", "sp1-x", ""]) == {"sp07-f", "al", "bo", "sp1-x"}
+
+
+def test_pack_sees_a_speaker_whose_name_starts_like_a_speed(chain, tmp_path):
+    with h5py.File(shutil.copy(chain / "eval.h5", feats := tmp_path / "eval.h5"), "r+") as file:
+        names = [b"sp07-" + name for name in file["labels/speaker"]]
+        del file["labels/speaker"]
+        file["labels/speaker"] = np.array(names)
+    ubm, models, scores, calibration = (tmp_path / f"{name}.h5" for name in ("u", "m", "s", "c"))
+    spkv("train-ubm", "--components", 4, "--iterations", 1, feats, ubm)
+    spkv("map-adapt", "--enroll", chain / "enroll", ubm, feats, models)
+    spkv("score-ls", ubm, models, feats, chain / "key", scores)
+    spkv("train-calibration", "--allow-overlap", chain / "key", scores, calibration)
+    assert "8 of them, such as 'sp07-eval00f'" in spkv("pack", calibration, tmp_path / "system.h5").stderr
 
 
 def test_distances_get_a_hint(tmp_path, rng):
