@@ -15,7 +15,6 @@ from pathlib import Path
 
 import numpy as np
 
-from spkv import __version__
 from spkv.core.arrays import Float64
 from spkv.errors import SpkvError, listing
 from spkv.io.archive.record import digest_of
@@ -47,7 +46,7 @@ def run(data_dir: StrPath, output: StrPath, options: Options = Options()) -> Non
     data.items.label("speaker")  # fails now, not after the decoding, if there is no utt2spk
     listed = None if options.require_speech else _listed_seconds(data, Path(data_dir, "utt2dur"))
     settings = {**options.recorded(), "allow_pipes": options.allow_pipes}
-    key = digest_of(__version__, settings, data.signature(), dict(data.items.labels), listed)
+    key = digest_of(settings, data.signature(), dict(data.items.labels), listed)
     if is_folder_up_to_date(output, key):
         log.info("%s is up to date", output)
         return

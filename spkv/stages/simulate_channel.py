@@ -32,7 +32,6 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from spkv import __version__
 from spkv.core.simulation.channels import CHANNELS
 from spkv.core.simulation.filters import RATE
 from spkv.errors import SpkvError, listing
@@ -43,6 +42,7 @@ from spkv.io.audio.wav_writer import write_wav
 from spkv.io.datadir.reader import DataDir, data_dir_of, read_data_dir
 from spkv.io.datadir.writer import data_dir_lists, is_folder_up_to_date, write_folder
 from spkv.io.files.atomic import StrPath, refuse_input_as_output
+from spkv.io.files.stamps import code_digest
 from spkv.io.files.workspace import workspace
 from spkv.options import option
 from spkv.parallel.chunks import chunk_slices
@@ -91,7 +91,7 @@ def run(data_dir: StrPath, output: StrPath, options: Options = Options()) -> Non
             )
     simulator = Simulator(data, options.through, options, options.allow_pipes)
     key = digest_of(
-        "simulate-channel", __version__, options.recorded(), data.signature(), simulator.signature()
+        "simulate-channel", code_digest(), options.recorded(), data.signature(), simulator.signature()
     )
     audio = folder / f"simulated-{key}"
     copies = [_copies_of(name, row, options) for row, name in enumerate(data.items.ids.tolist())]

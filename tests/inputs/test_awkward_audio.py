@@ -230,3 +230,13 @@ def test_memory_follows_what_a_file_holds_and_not_what_it_claims(read):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 1 << 26
+
+
+def test_mp3_in_a_wav_file_that_promises_too_little(read, shared_data):
+    data = (shared_data / "awkward" / "mp3-inside-variable-rate.wav").read_bytes()
+    assert len(read(with_sizes(data, 4200, 4096))) / 8000 == pytest.approx(6, abs=0.05)
+
+
+def test_a_track_in_an_unknown_coding_leaves_the_other_readable(read):
+    data = encoded("matroska", "flac", sweep(), sweep(3, 1500))
+    assert_holds(read(b"A_NONE".join(data.rsplit(b"A_FLAC", 1))), sweep())

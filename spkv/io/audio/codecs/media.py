@@ -36,9 +36,10 @@ class _Track:
         try:
             coded = packet.decode()
         except av.FFmpegError:
-            if self.stream.codec_context.name.startswith("amr") and packet.size <= AMR_PAUSE_BYTES:
+            codec = self.stream.codec_context.name
+            if codec.startswith("amr") and packet.size <= AMR_PAUSE_BYTES:
                 self._add(np.zeros((1, self.rate // AMR_FRAMES_A_SECOND), np.float32))
-            elif self.stream.container.format.name in ("mp3", "aac"):
+            elif codec.startswith("mp3") or self.stream.container.format.name == "aac":
                 self.lost += 1
             else:
                 raise
@@ -87,10 +88,9 @@ def decode_with_pyav(data: bytes) -> Sound:
         with av.open(
             io.BytesIO(data), "r", options={"format_whitelist": CONTAINERS}, metadata_errors="ignore"
         ) as file:
-            if not (streams := file.streams.audio):
-                raise SpkvError("has no audio track.")
-            if not all(stream.codec_context for stream in streams):
-                raise SpkvError(UNREADABLE)
+            # Some phones add the same sound again in a spatial coding that FFmpeg lacks.
+            if not (streams := [stream for stream in file.streams.audio if stream.codec_context]):
+                raise SpkvError("has no audio track in a coding that can be read.")
             rate = max(stream.rate for stream in streams) if len(streams) > 1 else None
             check_claims(0, len(streams), rate or 1)
             tracks = {stream.index: _Track(stream, rate) for stream in streams}

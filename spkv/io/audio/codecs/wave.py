@@ -1,11 +1,12 @@
-"""RIFF WAVE. Plain 16-bit samples are used in place, and libsndfile decodes the rest."""
+"""RIFF WAVE. Plain 16-bit samples are used in place, and the rest is decoded once its sizes are right."""
 
 import struct
 
 import numpy as np
 
 from spkv.errors import SpkvError
-from spkv.io.audio.codecs.sndfile import decode_with_sndfile
+from spkv.io.audio.codecs.media import decode_with_pyav
+from spkv.io.audio.codecs.sndfile import UnknownFormatError, decode_with_sndfile
 from spkv.io.audio.codecs.sound import Sound, check_claims, check_complete
 from spkv.io.audio.codecs.streams import SLACK_BYTES, holds_more_audio, is_whole_riff
 
@@ -30,7 +31,10 @@ def decode_wave(data: bytes) -> Sound:
         riff_size, size = (min(each, LARGEST_SIZE) for each in (len(data) - 8, size))
         sizes = [struct.pack("<I", each) for each in (riff_size, size)]
         data = b"".join([b"RIFF", sizes[0], data[8 : start - 4], sizes[1], memoryview(data)[start:]])
-    return decode_with_sndfile(data)
+    try:
+        return decode_with_sndfile(data)
+    except UnknownFormatError:
+        return decode_with_pyav(data)
 
 
 def _true_size(data: bytes, start: int, stated: int) -> int:
