@@ -30,6 +30,7 @@ from spkv.options import option
 from spkv.stages.engine.build import Build
 from spkv.stages.engine.held_out import training_data, why_not_held_out
 from spkv.stages.engine.options import BuildOptions
+from spkv.stages.engine.training_speakers import CALIBRATION_SET, voices
 from spkv.system.history import version_1
 from spkv.system.history.assembly import Assembly, Measured
 from spkv.system.history.plan import BranchPlan, Plan
@@ -61,7 +62,7 @@ def run(input: StrPath, system: StrPath, options: Options = Options()) -> None:
     if archive.kind == "system":
         assembly, no_ratio = version_1.assembly_of(archive)
     else:
-        assembly, no_ratio = _assembly_of(archive, system, options.search)
+        assembly, no_ratio = _assembly_of(archive, build, options.search)
     if no_ratio:
         log.warning("verify will give scores but no likelihood ratios: %s", no_ratio)
     if (bits := assembly.bits_within(options.cohort_size * 1e6)) < WIDTHS[0]:
@@ -76,7 +77,7 @@ def run(input: StrPath, system: StrPath, options: Options = Options()) -> None:
     log.info("wrote %s: %s", system, ", ".join(packed.names))
 
 
-def _assembly_of(archive: Archive, output: StrPath, search: Sequence[Path]) -> tuple[Assembly, str]:
+def _assembly_of(archive: Archive, build: Build, search: Sequence[Path]) -> tuple[Assembly, str]:
     """With the reason why the system gives no ratio, or nothing."""
     plan = Plan.of(lineage_of(archive))
     fixed = {node.digest: node for branch in plan.branches for node in branch.fixed()}
@@ -86,10 +87,12 @@ def _assembly_of(archive: Archive, output: StrPath, search: Sequence[Path]) -> t
     folder = archive.path.absolute().parent
     folders = [folder.parent if folder.name == "scores" else folder, *search]
     found = _locate(wanted, folders, {archive.digest: archive})
-    refuse_input_as_output(output, [each.path for each in found.values()])
+    refuse_input_as_output(build.output, [each.path for each in found.values()])
     no_ratio = "it has no calibration"
     if plan.calibration:
-        no_ratio = why_not_held_out(found[plan.calibration.digest].read("speakers"), uses, found)
+        speakers = found[plan.calibration.digest].read("speakers")
+        no_ratio = why_not_held_out(speakers, uses, found)
+        build.note(archive, **{CALIBRATION_SET: sorted(voices(speakers.tolist()))})
     assembly = Assembly(
         plan, lambda node: found[node.digest], lambda each: _measured(each, found[each.scoring.digest])
     )

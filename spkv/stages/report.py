@@ -155,6 +155,8 @@ def _papers(folder: Path) -> dict[str, list[str]]:
 
 
 def _is_calibrated(system: System) -> bool:
+    if system.archive and (record := system.archive.record).stage == "score-system":
+        return "ratios_of" in record.fingerprints
     return bool(system.archive and any("calibration" in entry["stage"] for entry in system.archive.history()))
 
 

@@ -31,6 +31,7 @@ from spkv.stages.engine.build import Build
 from spkv.stages.engine.options import PerItemOptions
 from spkv.stages.engine.parts import Part, write_prepared_parts
 from spkv.stages.engine.shared_options import allow_pipes_option, channel_option, where_option
+from spkv.stages.engine.training_speakers import CALIBRATED, CALIBRATION_SET, speakers_behind, voices
 from spkv.stages.scorers.driver import read_pairs
 from spkv.system.audio import read_all
 from spkv.system.batch import Side, batches
@@ -78,6 +79,10 @@ def run(
     (models, model_rows), (tests, test_rows) = compact_rows(pairs & 0xFFFF_FFFF), compact_rows(pairs >> 32)
     log.info("%d trials of %d models and %d tests", len(pairs), len(models), len(tests))
     log.info("giving %s", _what_is_given(packed, options))
+    fingerprints = {}
+    if packed.calibration and options.calibrate and not options.only:
+        fingerprints["ratios_of"] = packed.fingerprint
+        _note_calibration_speakers(build, archive, [enrolled.take(models), data.items.take(tests)])
     work = _Work(packed, options)
 
     def prepare(runner: Runner) -> tuple[Callable[["_Chunk"], Part], dict[str, Array]]:
@@ -100,7 +105,7 @@ def run(
         chunks.append(replace(chunk, trials=(model_rows[own], test_rows[own] - first)))
         first += len(chunk.items)
     with remedy(LabelError, LABEL_REMEDY):
-        write_prepared_parts(build, options, "scores", {}, prepare, chunks)
+        write_prepared_parts(build, options, "scores", fingerprints, prepare, chunks)
 
 
 @dataclass(frozen=True)
@@ -133,11 +138,11 @@ class _Work:
     people: Sequence[Voiceprint] = ()
 
     def enrol(self, chunk: _Chunk) -> list[Voiceprint]:
-        names = {"gender", "speaker", "recording", *self.system.needed_labels} - {TEST_HANDSET}
+        names = {"gender", "speaker", "recording", "content", *self.system.needed_labels} - {TEST_HANDSET}
         return self.system.enroll_sides(self._sides(chunk, names))
 
     def score(self, chunk: _Chunk) -> Mapping[str, Array]:
-        names = {"recording", "handset"} if TEST_HANDSET in self.system.needed_labels else {"recording"}
+        names = {"recording", "content", *(["handset"] if TEST_HANDSET in self.system.needed_labels else [])}
         (model_rows, test_rows), first = chunk.trials, 0
         scores, frames = [], []
         for batch in batches(self._sides(chunk, names)):
@@ -163,6 +168,13 @@ class _Work:
             return scored.scores @ system.fusion
         ratios = system.calibration(*scored)
         return ratios.clip(*system.calibration.bounds) if options.bound else ratios
+
+
+def _note_calibration_speakers(build: Build, system: Archive, sides: Sequence[Items]) -> None:
+    tried = voices(label for side in sides for label in side.label_or_blank("speaker").tolist())
+    if seen := sorted(tried & speakers_behind(system, CALIBRATION_SET).keys()):
+        log.warning("%d of the speakers also trained the calibration, so Cllr will be optimistic", len(seen))
+        build.note(system, **{CALIBRATED: seen})
 
 
 def _what_is_given(system: System, options: Options) -> str:

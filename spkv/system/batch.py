@@ -40,7 +40,7 @@ class Side:
             if isinstance(audio, SpkvError):
                 raise audio
             names.append(audio.name)
-            shared = SharedAudio(audio)
+            shared = SharedAudio(audio, labels.get("content") == "speech")
             for encoder, results in encoded.items():
                 results.append(encoder.encode(shared))
         return cls(name, tuple(names), labels, encoded)

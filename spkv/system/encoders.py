@@ -5,27 +5,42 @@ from typing import Any
 
 import numpy as np
 
-from spkv.core.arrays import Float32
+from spkv.core.arrays import Array, Float32, Float64
 from spkv.core.items import Items
 from spkv.errors import SpkvError
 from spkv.io.audio.reader import at_rate
 from spkv.system.audio import Audio
-from spkv.system.front_end import FrontEnd, FrontEndOptions
+from spkv.system.front_end import Features, FrontEnd, FrontEndOptions
 from spkv.system.parts import part
 from spkv.system.source import Source
+from spkv.system.speech_detector import SpeechDetector
 
 
 class SharedAudio:
-    """One recording while a system's encoders take it in. What they have in common is computed once."""
+    """One recording while a system's encoders take it in. What they have in common is computed once.
 
-    def __init__(self, audio: Audio) -> None:
-        self.audio = audio
+    is_speech: it is known to hold nothing else, so no detector is asked.
+    """
+
+    def __init__(self, audio: Audio, is_speech: bool = False) -> None:
+        self.audio, self._is_speech = audio, is_speech
+        self._speech: dict[tuple[str, int], Float64] = {}
         self._samples: dict[int, Float32] = {}
 
     def samples(self, rate: int) -> Float32:
         if rate not in self._samples:
             self._samples[rate] = at_rate(self.audio.samples, self.audio.rate, rate, self.audio.name)
         return self._samples[rate]
+
+    def speech(self, detector: SpeechDetector | None, rate: int) -> Float64 | None:
+        """Its stretches of speech in seconds, (stretches, 2), as found in the samples at this rate."""
+        if self._is_speech:
+            return np.array([[0, len(self.samples(rate)) / rate]])
+        if detector is None:
+            return None
+        if (key := (detector.fingerprint, rate)) not in self._speech:
+            self._speech[key] = detector(self.samples(rate), rate)
+        return self._speech[key]
 
 
 class Encoder:
@@ -51,33 +66,40 @@ class Encoder:
 @part("feature_encoder")
 @dataclass(frozen=True, eq=False)
 class FeatureEncoder(Encoder):
+    """A front end. Its detector's weights are saved with it, since those that ship with spkv may change."""
+
     front_end: FrontEnd
 
     def state(self) -> dict[str, Any]:
-        options = self.front_end.options
-        return {"settings": {spec.name: getattr(options, spec.name) for spec in fields(FrontEndOptions)}}
+        options, detector = self.front_end.options, self.front_end.detector
+        settings = {spec.name: getattr(options, spec.name) for spec in fields(FrontEndOptions)}
+        return {"settings": settings, "detector": detector.network.arrays if detector else None}
 
     @classmethod
-    def from_state(cls, settings: dict[str, Any]) -> "FeatureEncoder":
+    def from_state(
+        cls, settings: dict[str, Any], detector: dict[str, Array] | None = None
+    ) -> "FeatureEncoder":
         if unknown := settings.keys() - {spec.name for spec in fields(FrontEndOptions)}:
             raise TypeError(f"unknown setting {min(unknown)}")
-        return cls(FrontEnd.from_record(settings))
+        return cls(FrontEnd.from_record(settings, SpeechDetector(detector) if detector else None))
 
     @property
     def frame_seconds(self) -> float:
         return self.front_end.options.hop_ms / 1000
 
-    def encode(self, audio: SharedAudio) -> Float32:
-        samples = audio.samples(self.front_end.options.sample_rate)
+    def encode(self, audio: SharedAudio) -> Features:
+        front_end, rate = self.front_end, self.front_end.options.sample_rate
+        samples = audio.samples(rate)
         try:
-            return self.front_end(samples)
+            return front_end.extract(
+                samples, audio.speech(front_end.detector, rate) if front_end.options.vad else None
+            )
         except SpkvError as error:
             raise SpkvError(f"{audio.audio.name}: {error}.") from error
 
-    def frames(self, encoded: Float32) -> int:
-        return len(encoded)
+    def frames(self, encoded: Features) -> int:
+        return len(encoded.frames)
 
-    def source(self, items: Items, encoded: list[list[Float32]]) -> Source:
-        return Source(
-            "features", items, {"features": np.concatenate([each for item in encoded for each in item])}
-        )
+    def source(self, items: Items, encoded: list[list[Features]]) -> Source:
+        frames = np.concatenate([each.frames for item in encoded for each in item])
+        return Source("features", items, {"features": frames})

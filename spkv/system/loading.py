@@ -7,9 +7,8 @@ from spkv.io.archive import Archive
 from spkv.io.files.atomic import StrPath
 from spkv.io.manifest import read_manifest
 from spkv.system.checks import checked_path
-from spkv.system.history import version_1  # it imports every kind of part, and so registers them
-from spkv.system.parts import restore
-from spkv.system.system import System
+from spkv.system.history import version_1
+from spkv.system.system import System, restore_system
 
 
 def load(path: StrPath) -> System:
@@ -24,9 +23,6 @@ def read_system(archive: Archive) -> System:
         return assembly.system(no_ratio)
     manifest = read_manifest(archive)
     try:
-        system: System = restore(manifest)
+        return restore_system(manifest, manifest.root)
     except SpkvError as error:
         raise SpkvError(f"{archive.path}: {error}") from error
-    # As it was written, so that voiceprints outlive a release that gives some part a new field.
-    vars(system)["fingerprint"] = manifest.root
-    return system

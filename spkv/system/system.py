@@ -12,14 +12,13 @@ from spkv.core.arrays import Float64, Ints, compact_rows
 from spkv.core.evaluation.calibration import Calibration
 from spkv.core.evaluation.costs import PRESETS, OperatingPoint
 from spkv.errors import ResourceError, SpkvError, did_you_mean
-from spkv.io.archive.record import Record
 from spkv.io.datadir.lists import GENDERS
-from spkv.io.files.atomic import StrPath
-from spkv.io.manifest import write_manifest
+from spkv.io.manifest import Manifest
+from spkv.system import catalogue  # noqa: F401
 from spkv.system.audio import Audio, Recordings, as_list
 from spkv.system.batch import Batch, Side, batches
 from spkv.system.branch import TEST_HANDSET, Branch
-from spkv.system.checks import checked_labels, checked_number, checked_path, checked_point
+from spkv.system.checks import checked_labels, checked_number, checked_point
 from spkv.system.encoders import Encoder
 from spkv.system.member import LabelError, Member
 from spkv.system.parts import manifest_of, part, restore
@@ -130,9 +129,6 @@ class System:
             blocks.append((scores @ self.fusion).reshape(len(people), -1))
         return np.hstack(blocks)
 
-    def save(self, path: StrPath) -> None:
-        write_manifest(checked_path("path", path), manifest_of(self), Record("system", "save"))
-
     @cached_property
     def names(self) -> list[str]:
         """Of its normalised scores, which are those of the archives that were calibrated."""
@@ -148,7 +144,7 @@ class System:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Without all that its parts have computed and kept."""
-        return restore, (manifest_of(self),), {"fingerprint": self.fingerprint}
+        return restore_system, (manifest_of(self), self.fingerprint)
 
     # The methods above are made of these, which take what has been read and checked already.
 
@@ -294,6 +290,13 @@ class System:
         for recordings in map(as_list, sides):
             audio = (each if isinstance(each, Audio) else Audio.read(each, channel) for each in recordings)
             yield self.listen(audio, name, labels, min_speech)
+
+
+def restore_system(manifest: Manifest, fingerprint: str) -> System:
+    """It keeps its fingerprint, so voiceprints outlive a release that gives a part a new field."""
+    system: System = restore(manifest)
+    vars(system)["fingerprint"] = fingerprint
+    return system
 
 
 def _several(sides: Any) -> Iterable[Any]:

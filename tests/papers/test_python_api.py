@@ -1,20 +1,18 @@
-import re
-
 import numpy as np
 import pytest
 
 from spkv.errors import SpkvError
 from spkv.io.archive import Archive
 from spkv.io.scores import read_score_set
-from spkv.stages import custom_scoring, score_kernel
-from tests.support.commands import ROOT, spkv
+from spkv.stages import custom_normalization, custom_scoring, score_kernel
+from tests.support.commands import spkv
 
 FILES = ("jfa.h5", "models.h5", "stats.h5", "key")
 COHORTS = {"z_cohort": "cohort_stats.h5", "t_cohort": "cohort.h5"}
 
 
 @pytest.fixture(autouse=True)
-def folder_of_the_examples(chain, tmp_path, monkeypatch):
+def folder_of_the_chain(chain, tmp_path, monkeypatch):
     originals = {"models.h5": "jfa_models.h5", "cohort.h5": "jfa_cohort.h5", "stats.h5": "eval_stats.h5"}
     for name in (*FILES, *COHORTS.values()):
         (tmp_path / name).symlink_to(chain / originals.get(name, name))
@@ -23,17 +21,6 @@ def folder_of_the_examples(chain, tmp_path, monkeypatch):
 
 def scores_in(path):
     return read_score_set(Archive(path))
-
-
-def test_the_examples_in_the_docs(capsys):
-    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
-    for example in examples:
-        exec(example, {})
-    assert len(examples[1].splitlines()) <= 20
-    eers = dict(line.split() for line in capsys.readouterr().out.splitlines()[:4])
-    assert float(eers["mine_zt"]) == pytest.approx(float(eers["ss_zt"]), abs=0.05)
-    assert 0.95 < np.corrcoef(scores_in("mine_zt.h5").scores, scores_in("ss_zt.h5").scores)[0, 1] < 1
-    assert "squashed" in spkv("info", "mine.h5").stdout
 
 
 def test_a_function_gives_what_the_built_in_scorer_gives():
@@ -78,3 +65,19 @@ def test_a_faulty_function_writes_nothing(tmp_path, function, error, message):
     with pytest.raises(error, match=message):
         custom_scoring.run(function, *FILES, "mine.h5")
     assert not (tmp_path / "mine.h5").exists()
+
+
+def test_an_own_normalisation_gives_what_the_built_in_one_gives(monkeypatch):
+    def s_norm(scores, z, t):
+        by_model = (scores - np.nanmean(z, axis=1)[:, None]) / np.nanstd(z, axis=1)[:, None]
+        return (by_model + (scores - np.nanmean(t, axis=1)) / np.nanstd(t, axis=1)) / 2
+
+    monkeypatch.setattr(custom_normalization, "SIDES_AT_ONCE", 5)
+    score_kernel.run(*FILES, "raw.h5", score_kernel.Options(**COHORTS))
+    spkv("normalize", "--method", "s", "raw.h5", "theirs.h5")
+    custom_normalization.run(s_norm, "raw.h5", "mine.h5")
+    np.testing.assert_allclose(scores_in("mine.h5").scores, scores_in("theirs.h5").scores, atol=1e-9)
+    with pytest.raises(SpkvError, match="nanmean"):
+        custom_normalization.run(lambda scores, z, t: scores - t.mean(axis=1), "raw.h5", "bad.h5")
+    with pytest.raises(SpkvError, match="for scores of shape"):
+        custom_normalization.run(lambda scores, z, t: z, "raw.h5", "bad.h5")

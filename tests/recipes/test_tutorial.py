@@ -3,11 +3,13 @@ import shlex
 import shutil
 import subprocess
 
+import pytest
+
 from tests.support.chain import VOICES
 from tests.support.commands import ROOT, spkv
 
 
-def test_the_tutorials_commands_run(tmp_path, monkeypatch):
+def test_the_tutorials_commands_run_and_then_the_python_page(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     for speaker, names in VOICES["write_set"](tmp_path / "voices", 24, 4, 6).items():
         for session, name in enumerate(names):
@@ -26,3 +28,13 @@ def test_the_tutorials_commands_run(tmp_path, monkeypatch):
     assert all(system in outputs["eval-det"] for system in ("llr_d", "llr_zt", "ss_zt"))
     assert re.search(r"LLR +-?\d.*\ndecision +(accept|reject)", outputs["verify"])
     assert (tmp_path / "det.png").stat().st_size > 10_000
+
+    examples, names = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL), {}
+    for example in examples:
+        exec(example, names)
+    assert f"LLR       {names['verdict'].llr:.2f}" in outputs["verify"]
+    assert (names["matrix"].argmax(axis=0) == range(12)).mean() > 0.6
+    printed = capsys.readouterr().out
+    eers = {name: float(eer) for name, eer in re.findall(r"^(\w+) (0\.\d+)$", printed, re.MULTILINE)}
+    assert [eers["mine_zt"], eers["ss_robust"]] == pytest.approx([eers["ss_zt"]] * 2, abs=0.08)
+    assert "squashed" in spkv("info", "mine.h5").stdout

@@ -75,15 +75,21 @@ def test_each_recording_is_decoded_once_and_each_front_end_runs_once(lab, monkey
     assert (len(system.members), len(system.encoders), len(calls)) == (3, 2, 5)
 
 
-def test_it_pickles_saves_and_serves_threads(lab, tmp_path):
+def test_it_pickles_and_serves_threads(lab):
     system = spkv.load(lab.folder / "system.h5")
     with ThreadPoolExecutor(6) as pool:  # from the very first call, when nothing is prepared yet
         verdicts = list(pool.map(lambda test: system.verify(lab.enrolment(), lab.wav(test)), TESTS * 4))
     person = pickle.loads(pickle.dumps(system.enroll(lab.enrolment())))
-    system.save(tmp_path / "copy.h5")
-    for copy in (pickle.loads(pickle.dumps(system)), spkv.load(tmp_path / "copy.h5")):
-        assert [copy.verify(person, lab.wav(test)) for test in TESTS] * 4 == verdicts
+    copy = pickle.loads(pickle.dumps(system))
+    assert [copy.verify(person, lab.wav(test)) for test in TESTS] * 4 == verdicts
     assert manifest_of(system).root == system.fingerprint
+
+
+def test_a_new_process_can_unpickle_it(lab, system):
+    code = "import pickle, sys; s, v, t = pickle.load(sys.stdin.buffer); print(s.verify(v, t).llr)"
+    sent = pickle.dumps((system, system.enroll(lab.enrolment()), spkv.Audio.read(lab.wav(TEST))))
+    printed = subprocess.run([sys.executable, "-c", code], input=sent, capture_output=True, check=True).stdout
+    assert float(printed) == close(system.verify(lab.enrolment(), lab.wav(TEST)).llr)
 
 
 def test_the_manifest_names_no_flag_command_or_path(lab):

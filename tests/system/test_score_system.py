@@ -13,7 +13,9 @@ COMMAND = "score-system --enroll enroll/ system.h5 eval/ key/"
 
 
 def test_it_gives_the_ratios_and_the_items_of_the_batch_stages(lab):
-    assert "likelihood ratios" in lab.run(f"{COMMAND} ratios.h5").stderr
+    log = lab.run(f"{COMMAND} ratios.h5").stderr
+    assert "likelihood ratios" in log
+    assert "8 of the speakers also trained the calibration" in log
     assert scores_by_trial(lab.folder / "ratios.h5") == close(scores_by_trial(lab.folder / "fused.h5"))
     ours, theirs = (read_score_set(Archive(lab.folder / name)) for name in ("ratios.h5", "llr.h5"))
     for side in ("models", "tests"):
@@ -43,6 +45,12 @@ def test_jobs_shards_and_batches_change_nothing(lab, monkeypatch):
     )
     assert len({Archive(lab.folder / f"{name}.h5").digest for name in ("jobs1", "jobs3", "merged")}) == 1
     assert scores_by_trial(lab.folder / "merged.h5") == close(scores_by_trial(lab.folder / "at_once.h5"))
+
+
+def test_its_scores_of_training_speakers_are_not_evaluated(lab, tmp_path):
+    (tmp_path / "key").write_text("world00f-0 world00f-1 target\nworld00f-0 world02f-1 nontarget\n")
+    lab.run(f"score-system system.h5 world/ {tmp_path}/key/ flattered.h5")
+    assert "also trained" in refused("eval-det", tmp_path / "key", lab.folder / "flattered.h5")
 
 
 def test_bare_utterances_as_models(lab, tmp_path):

@@ -76,7 +76,7 @@ def test_pooled_conditions_go_by_duration(lab, tmp_path):
     (data / "wav.scp").write_text(f"long {data / 'long.wav'}\n")
     (data / "key").write_text(f"{MODEL} long\n")
     lab.run(
-        f"extract-feats {data}/ long.h5",
+        f"extract-feats --detector energy {data}/ long.h5",
         f"score-llr --z-cohort world.h5 ubm.h5 map.h5 long.h5 {data}/key/ long_raw.h5",
         "normalize --method z long_raw.h5 long_z.h5",
         "pool-scores llr_zt.h5 long_z.h5 by_length.h5",

@@ -39,9 +39,7 @@ class Mfcc:
         size = fft_size(window)
         mel = (linear_filterbank if linear else get_filterbanks)(filters, size, rate, *band_hz)
         if not mel.any(axis=1).all():
-            raise UsageError(
-                f"--filters {filters} leaves some filters without an FFT bin. Use fewer, or a wider band."
-            )
+            raise UsageError(f"{filters} filters leave some without an FFT bin. Use fewer, or a wider band.")
         # The frame's energy is one more filter, which passes every bin.
         self.bank = FilterBank(window, hop, preemphasis, np.vstack([np.ones(size // 2 + 1), mel]))
 

@@ -18,7 +18,7 @@ _SHARES = (2 ** (-np.arange(256) / 16)).astype(np.float32)
 class RoundedRows:
     """Each block of a row, such as a component of a supervector, has 2^bits even levels across its own range.
 
-    peaks: (rows,), the largest magnitude. ranges: (rows, blocks); a block's range is peak · 2^(−range/16).
+    peaks: (rows,), the widest range. ranges: (rows, blocks); a block spans ± peak · 2^(−range/16).
     words: (rows, W). Value i of a row is the field i // W, counted from the lowest bits, of word i % W.
     """
 
@@ -44,10 +44,15 @@ class RoundedRows:
         peaks = np.maximum(largest.max(axis=1), np.float32(1e-20))
         with np.errstate(divide="ignore"):
             ranges = np.floor(-16 * np.log2(largest / peaks[:, None])).clip(0, 255).astype(np.uint8)
-        levels = np.floor(blocks / _steps(peaks, ranges, bits)[:, :, None]) + 2 ** (bits - 1)
+        steps, half = _steps(peaks, ranges, bits)[:, :, None], 2 ** (bits - 1)
+        levels = np.floor(blocks / steps).clip(-half, half - 1)
+        # Each row is rescaled so that its error is orthogonal to it. Or all its scores would be off alike.
+        exact = values.astype(float)
+        overlaps = np.vecdot(exact, ((levels + 0.5) * steps).reshape(values.shape))
+        peaks *= np.vecdot(exact, exact) / np.maximum(overlaps, np.finfo(float).tiny)
         width, fields = _words(values.shape[1], bits), 64 // bits
         codes = np.zeros((len(values), fields * width), np.uint16)
-        codes[:, : values.shape[1]] = levels.clip(0, 2**bits - 1).reshape(values.shape)
+        codes[:, : values.shape[1]] = (levels + half).reshape(values.shape)
         words = np.zeros((len(values), width), np.uint64)
         for field in range(fields):
             words |= codes[:, field * width : (field + 1) * width].astype(np.uint64) << np.uint64(

@@ -7,6 +7,8 @@ from typing import Any
 from spkv.io.archive import Archive
 
 TRAINED, CALIBRATED = "trained_speakers", "calibrated_speakers"
+# A packed system notes all its calibration's speakers; scores note those of them who are in their trials.
+CALIBRATION_SET = "calibration_speakers"
 _SPEED_PREFIX = re.compile(r"sp(?:[01]\.\d+|2)-")
 
 

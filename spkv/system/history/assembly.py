@@ -7,12 +7,13 @@ import numpy as np
 
 from spkv.core.arrays import Float64, Text
 from spkv.core.scoring.rounding import WIDTHS, rounded_bytes
+from spkv.errors import SpkvError
 from spkv.io.archive import Archive
 from spkv.io.archive.lineage import Node
 from spkv.io.calibration import read_calibration
 from spkv.system.branch import Branch, Normalization
 from spkv.system.cohorts import CohortModels, CohortTests
-from spkv.system.encoders import Encoder, FeatureEncoder
+from spkv.system.encoders import FeatureEncoder
 from spkv.system.front_end import FrontEnd
 from spkv.system.history.builders import STEPS, build_scorer, kl_estimator
 from spkv.system.history.plan import BranchPlan, Plan, split_inputs
@@ -81,6 +82,7 @@ class Assembly:
 
     def _branch(self, plan: BranchPlan, bits: int | None) -> Branch:
         (encoder, model_steps), (_, test_steps) = map(self._route, plan.sides)
+        self._refuse_other_front_end(encoder, plan.sides[0])
         (z, t), measured = plan.cohorts, self._measured(plan)
         serves: dict[str, tuple[str, ...]] = {}
         for name, _, value in (label.partition("=") for label in measured.served.tolist()):
@@ -99,7 +101,15 @@ class Assembly:
             measured.median_frames,
         )
 
-    def _route(self, node: Node) -> tuple[Encoder, tuple[Step, ...]]:
+    def _refuse_other_front_end(self, encoder: FeatureEncoder, models: Node) -> None:
+        archive = self._archive_of(models)
+        if archive.record.fingerprints["front_end"] != encoder.front_end.fingerprint:
+            raise SpkvError(
+                f"{archive.path} comes from features that this spkv would compute differently, as when its "
+                "speech detector is a newer one. Run the experiment again, or pack with the spkv that ran it."
+            )
+
+    def _route(self, node: Node) -> tuple[FeatureEncoder, tuple[Step, ...]]:
         """The parts that made an archive of items from audio."""
         if node.stage == "extract-feats":
             return FeatureEncoder(FrontEnd.from_record(node.options)), ()

@@ -1,0 +1,35 @@
+"""One system with every scorer and normalisation, in each format version. Neither may be regenerated."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from spkv import load
+from tests.support.commands import refused, spkv
+
+HERE = Path(__file__).parent
+RECORDINGS = HERE / "v1/eval00f-0.flac", HERE / "v1/eval00f-1.flac"
+LABELS = {"gender": "f", "handset": "a", "test_handset": "b"}
+# What `verify --json` printed when version 1 was written.
+VERDICT = json.loads((HERE / "v1/every_scorer.json").read_text())
+
+
+def assert_same_verdict(path):
+    verdict = vars(load(path).verify(*RECORDINGS, labels=LABELS))
+    for name, value in VERDICT.items():
+        assert verdict[name] == (
+            pytest.approx(value, abs=1e-3) if "llr" in name or name == "scores" else value
+        )
+
+
+@pytest.mark.parametrize("version", ["v1", "v2"])
+def test_it_gives_the_verdict_that_it_gave(version):
+    assert_same_verdict(HERE / version / "every_scorer.h5")
+
+
+def test_pack_writes_version_1_anew(tmp_path):
+    spkv("pack", HERE / "v1/every_scorer.h5", tmp_path / "new.h5")
+    assert json.loads(spkv("info", "--json", tmp_path / "new.h5").stdout)["format_version"] == 2
+    assert_same_verdict(tmp_path / "new.h5")
+    assert "packed already" in refused("pack", tmp_path / "new.h5", tmp_path / "again.h5")
