@@ -96,6 +96,18 @@ def test_the_manuals_job_array_gives_the_unsharded_archive(slurm, chain, out):
     assert digest(out / "stats.h5") == digest(chain / "background_stats.h5")
 
 
+def test_a_packed_system_scores_on_the_cluster(slurm, tmp_path, out):
+    # Enough audio for several chunks of models and of tests.
+    stored = ROOT / "tests/archives/v1"
+    (tmp_path / "wav.scp").write_text("".join(f"u{n} {stored}/eval00f-{n % 2}.flac\n" for n in range(240)))
+    (tmp_path / "trials").write_text("".join(f"u{n} u{(7 * n + 1) % 240}\n" for n in range(240)))
+    command = ("score-system", stored / "system.h5", tmp_path, tmp_path / "trials")
+    status, errors = slurm.spkv(*command, "--cluster", cluster_file(tmp_path), out / "remote.h5")
+    assert (status, "submitting" in errors) == (0, True), errors
+    spkv(*command, out / "local.h5")
+    assert digest(out / "remote.h5") == digest(out / "local.h5")
+
+
 def test_the_chunks_of_a_cancelled_worker_go_to_others(slurm, gated, tmp_path, out):
     command = (*SPKV, *gated.command, "--cluster", cluster_file(tmp_path, jobs=2), out / "feats.h5")
     with slurm.start(*command) as process:
