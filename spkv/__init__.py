@@ -45,11 +45,15 @@ _HOMES = {
 }
 
 
-def __getattr__(name: str) -> Any:
+def _imported(name: str) -> Any:
     for module, names in _HOMES.items():
         if name in names:
             return getattr(import_module(f"spkv.{module}"), name)
     raise AttributeError(f"module 'spkv' has no attribute '{name}'")
+
+
+if not TYPE_CHECKING:  # a type checker would accept any name
+    __getattr__ = _imported
 
 
 def __dir__() -> list[str]:

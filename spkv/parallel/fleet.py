@@ -20,11 +20,11 @@ LOG_LINES = 15
 log = logging.getLogger(__name__)
 
 
-class Attendance(SchedulerPlugin):
+class WorkerEvents(SchedulerPlugin):
     """Which jobs' workers have come and gone, as dask's scheduler sees it."""
 
     def __init__(self) -> None:
-        self.name = "attendance"
+        self.name = "worker_events"
         self.arrived: set[str] = set()
         self.lost: set[str] = set()
         self._names: dict[str, str] = {}
@@ -38,13 +38,20 @@ class Attendance(SchedulerPlugin):
 
 
 class Fleet:
-    def __init__(self, settings: ClusterSettings, batch: Batch, attendance: Attendance, folder: Path) -> None:
-        self._settings, self._batch, self._attendance, self._folder = settings, batch, attendance, folder
+    def __init__(
+        self, settings: ClusterSettings, batch: Batch, worker_events: WorkerEvents, folder: Path
+    ) -> None:
+        self._settings, self._batch, self._worker_events, self._folder = (
+            settings,
+            batch,
+            worker_events,
+            folder,
+        )
         self._jobs: dict[str, str] = {}  # ids by name
         self._numbers = count(1)
         self._size = 0
         # A thread of its own, so that an interrupt cannot fall between a submission and its record.
-        self._clerk = ThreadPoolExecutor(1)
+        self._scheduler_calls = ThreadPoolExecutor(1)
         self._submissions: list[Future[None]] = []
         self._checked = self._last_staffed = time.monotonic()
         self._report_after = FIRST_REPORT_SECONDS
@@ -66,17 +73,17 @@ class Fleet:
             self._note_refusal(done)
         ended = {file.removesuffix(ENDED) for file in os.listdir(self._folder) if file.endswith(ENDED)}
         for name, job_id in list(self._jobs.items()):
-            if name in self._attendance.lost:
+            if name in self._worker_events.lost:
                 self._dismiss(name, "was lost")
                 log.warning("job %s was lost, so another takes its place", job_id)
                 self._submit(1)
-            elif name in ended and name not in self._attendance.arrived:
+            elif name in ended and name not in self._worker_events.arrived:
                 self._dismiss(name, "ended before its worker connected")
                 if self._jobs or self._submissions:
                     log.warning("job %s ended before its worker connected", job_id)
         if not self._submissions and not self._jobs:
             raise self._settings.error(self.last_words)
-        if self._attendance.arrived.intersection(list(self._jobs)):
+        if self._worker_events.arrived.intersection(list(self._jobs)):
             self._last_staffed, self._report_after = now, FIRST_REPORT_SECONDS
         elif self._jobs:
             self._wait_in_queue(now - self._last_staffed)
@@ -84,14 +91,16 @@ class Fleet:
     def close(self) -> None:
         for submission in self._submissions:
             submission.cancel()
-        self._clerk.submit(lambda: self._batch.cancel(list(self._jobs.values())))
-        self._clerk.shutdown()
+        self._scheduler_calls.submit(lambda: self._batch.cancel(list(self._jobs.values())))
+        self._scheduler_calls.shutdown()
 
     def _submit(self, jobs: int) -> None:
         def submit(name: str) -> None:
             self._jobs[name] = self._batch.submit(name)
 
-        self._submissions += [self._clerk.submit(submit, f"spkv-{next(self._numbers)}") for _ in range(jobs)]
+        self._submissions += [
+            self._scheduler_calls.submit(submit, f"spkv-{next(self._numbers)}") for _ in range(jobs)
+        ]
 
     def _note_refusal(self, submission: Future[None]) -> None:
         """A site may limit each user's jobs, so the work goes on if some were accepted."""
@@ -103,7 +112,7 @@ class Fleet:
 
     def _dismiss(self, name: str, what_happened: str) -> None:
         job_id = self._jobs.pop(name)
-        self._clerk.submit(self._batch.cancel, [job_id])
+        self._scheduler_calls.submit(self._batch.cancel, [job_id])
         number = job_id.split(".")[0]
         logs = sorted(path for path in self._folder.iterdir() if _is_log_of(path.name, number))
         lines = [line for path in logs for line in path.read_text(errors="replace").splitlines()[-LOG_LINES:]]

@@ -14,7 +14,7 @@ import dask
 from distributed import Client, Future, KilledWorker, Scheduler, Security, SpecCluster
 
 from spkv.parallel.batch import Batch
-from spkv.parallel.fleet import SECONDS_BETWEEN_CHECKS, Attendance, Fleet
+from spkv.parallel.fleet import SECONDS_BETWEEN_CHECKS, Fleet, WorkerEvents
 from spkv.parallel.settings import ClusterSettings
 from spkv.parallel.worker import CERTIFICATE, DASK_SETTINGS, KEY, NO_DASHBOARD
 
@@ -49,9 +49,9 @@ def open_session(settings: ClusterSettings, folder: Path) -> Iterator[Session]:
     security: Any = Security.temporary()
     (folder / KEY).write_text(security.tls_worker_key)
     (folder / CERTIFICATE).write_text(security.tls_worker_cert)
-    attendance = Attendance()
+    worker_events = WorkerEvents()
     place = {"interface": settings.interface} if settings.interface else {"host": socket.gethostname()}
-    options = {"protocol": "tls", "port": 0, "security": security, "plugins": [attendance]}
+    options = {"protocol": "tls", "port": 0, "security": security, "plugins": [worker_events]}
     own_settings = {
         "distributed.scheduler.allowed-failures": MOST_DEATHS - 1,
         "temporary-directory": str(folder),
@@ -68,5 +68,5 @@ def open_session(settings: ClusterSettings, folder: Path) -> Iterator[Session]:
         stack.enter_context(cluster)
         client = stack.enter_context(Client(cluster, set_as_default=False, direct_to_workers=True))
         batch = Batch(settings, cluster.scheduler_address, folder)
-        fleet = stack.enter_context(closing(Fleet(settings, batch, attendance, folder)))
+        fleet = stack.enter_context(closing(Fleet(settings, batch, worker_events, folder)))
         yield Session(settings, client, fleet)

@@ -23,7 +23,7 @@ from spkv.stages.engine.build import Build
 from spkv.stages.engine.options import BuildOptions
 from spkv.stages.engine.training_speakers import CALIBRATED, voices
 from spkv.stages.results.fusion_inputs import contents_of, score_matrix, sides_of, signature
-from spkv.stages.results.score_files import System, read_system, read_systems, system_names
+from spkv.stages.results.score_files import SystemScores, read_system, read_systems, system_names
 
 log = logging.getLogger(__name__)
 
@@ -72,7 +72,7 @@ def run(
     build.write("scores", {}, score_arrays(result))
 
 
-def _refuse_other_systems(calibration: Archive, systems: Sequence[System]) -> None:
+def _refuse_other_systems(calibration: Archive, systems: Sequence[SystemScores]) -> None:
     for system, trained in zip(systems, calibration.read("signatures").tolist(), strict=True):
         if trained and (given := signature(system)) and given != trained:
             raise SpkvError(

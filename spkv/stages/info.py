@@ -32,8 +32,22 @@ def run(archive: StrPath, options: Options = Options()) -> dict[str, Any]:
     if "scores" in opened:
         facts["trials"] = opened.shape("scores")[0]
     skipped = opened.read(SKIPPED).tolist() if SKIPPED in opened else []
+    if "manifest" in opened:
+        facts["members"] = _members(opened)
     shapes = {name: opened.shape(name) for name in opened.names()}
     return {**facts, "skipped": skipped, "datasets": shapes, "lineage": lineage}
+
+
+def _members(archive: Archive) -> list[str]:
+    from spkv.system.loading import read_system
+
+    system = read_system(archive)
+    members = [
+        f"{member.name} × {member.weight:.3g}: {branch}"
+        for member in system.members
+        for branch in member.branches
+    ]
+    return [*members, "calibrated" if system.calibration else f"no likelihood ratios: {system.no_ratio}"]
 
 
 def render(facts: dict[str, Any], options: Options) -> str:
@@ -44,7 +58,12 @@ def render(facts: dict[str, Any], options: Options) -> str:
         **{name: [f"{facts[name]:,}"] for name in ("items", "frames", "trials") if name in facts},
         "labels": [f"{name}: {count} distinct" for name, count in facts.get("labels", {}).items()],
         "skipped": facts["skipped"],
-        "datasets": [f"{name}: {' × '.join(map(str, shape))}" for name, shape in facts["datasets"].items()],
+        "members": facts.get("members", []),
+        "datasets": [
+            f"{name}: {' × '.join(map(str, shape))}"
+            for name, shape in facts["datasets"].items()
+            if "members" not in facts  # a system's arrays are named by their hashes
+        ],
         "fingerprints": [f"{name}: {value[:12]}" for name, value in facts["fingerprints"].items()],
         "made by": [command_line(facts)],
         "lineage": [f"{entry['file']}: {command_line(entry)}" for entry in facts["lineage"]],

@@ -18,7 +18,7 @@ import numpy as np
 from spkv.errors import SpkvError, listing
 from spkv.io.archive.record import digest_of
 from spkv.io.audio.sources import CODING_PATTERN, RAW_SUFFIXES, AudioSource, Utterance, channel_name
-from spkv.io.audio.survey import Heard, same_audio
+from spkv.io.audio.survey import AudioFacts, same_audio
 from spkv.io.datadir.corpus_folder import find_recordings
 from spkv.io.datadir.lists import Problems, read_label_list
 from spkv.io.datadir.reader import DataDir, data_dir_of
@@ -58,9 +58,9 @@ def run(corpus: StrPath, output: StrPath, options: Options = Options()) -> None:
     if is_folder_up_to_date(output, key):
         log.info("%s is up to date", output)
         return
-    heard = survey(found, options, options.stereo or "A")
-    data, rows = _usable(found, heard, ignored, options)
-    kept = [each for row in rows if isinstance(each := heard[row], Heard)]
+    surveyed = survey(found, options, options.stereo or "A")
+    data, rows = _usable(found, surveyed, ignored, options)
+    kept = [each for row in rows if isinstance(each := surveyed[row], AudioFacts)]
     lists = data_dir_lists(data)
     lists["utt2dur"] = sorted(
         f"{name} {each.seconds:.3f}" for name, each in zip(data.items.ids, kept, strict=True)
@@ -98,12 +98,14 @@ def _find(corpus: Path, options: Options) -> tuple[DataDir, dict[str, str]]:
 
 
 def _usable(
-    found: DataDir, heard: list[Heard | str], ignored: dict[str, str], options: Options
+    found: DataDir, surveyed: list[AudioFacts | str], ignored: dict[str, str], options: Options
 ) -> tuple[DataDir, list[int]]:
     """The recordings to keep, with their channels, and their rows. The others are added to `ignored`."""
     paths = [utterance.source.path for utterance in found.utterances]
-    bad = {path: each for path, each in zip(paths, heard, strict=True) if isinstance(each, str)}
-    channels = {row: each for row, each in enumerate(heard) if isinstance(each, Heard) and each.channels > 1}
+    bad = {path: each for path, each in zip(paths, surveyed, strict=True) if isinstance(each, str)}
+    channels = {
+        row: each for row, each in enumerate(surveyed) if isinstance(each, AudioFacts) and each.channels > 1
+    }
     faults = (
         []
         if options.skip_bad or not bad
@@ -121,7 +123,7 @@ def _usable(
         raise SpkvError("\n".join(faults))
     ignored |= {path: f"unusable{message.removeprefix(path)}" for path, message in bad.items()}
     speakers = found.items.labels["speaker"]
-    for first, *copies in same_audio(heard):
+    for first, *copies in same_audio(surveyed):
         ignored |= {paths[row]: f"duplicate audio: the same as {paths[first]!r}" for row in copies}
         if others := [row for row in copies if speakers[row] != speakers[first]]:
             ignored[paths[first]] = f"duplicate audio: another speaker has it as {paths[others[0]]!r}"

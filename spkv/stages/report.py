@@ -34,7 +34,7 @@ from spkv.report.tables import Table
 from spkv.stages import eval_det
 from spkv.stages.engine.lineage import command_line
 from spkv.stages.results.overlap import allow_overlap_option
-from spkv.stages.results.score_files import System, read_systems, read_usable_key, system_names
+from spkv.stages.results.score_files import SystemScores, read_systems, read_usable_key, system_names
 from spkv.stages.results.trial_labels import trial_groups
 
 log = logging.getLogger(__name__)
@@ -115,7 +115,7 @@ def _results(folder: Path, paths: list[Path], allow_overlap: bool) -> tuple[list
 
 def _curves(
     key: Key,
-    systems: Sequence[System],
+    systems: Sequence[SystemScores],
     conditions: Mapping[str, Ints | slice],
     rows: Sequence[Row],
     folder: Path,
@@ -154,7 +154,7 @@ def _papers(folder: Path) -> dict[str, list[str]]:
     return {f"Paper: {name.replace('_', ' ')}": pieces for name, pieces in sections.items()}
 
 
-def _is_calibrated(system: System) -> bool:
+def _is_calibrated(system: SystemScores) -> bool:
     if system.archive and (record := system.archive.record).stage == "score-system":
         return "ratios_of" in record.fingerprints
     return bool(system.archive and any("calibration" in entry["stage"] for entry in system.archive.history()))
@@ -178,7 +178,7 @@ def _plots(curves: Curves, calibrated: set[str], costs: Costs) -> dict[str, list
     return sections | {"Score distributions": [drawn("histogram", curves)]}
 
 
-def _worst(key: Key, system: System, conditions: Mapping[str, Ints | slice], count: int) -> Table:
+def _worst(key: Key, system: SystemScores, conditions: Mapping[str, Ints | slice], count: int) -> Table:
     cells = []
     for condition, trials in conditions.items():
         rows = np.arange(len(system.scores))[trials]

@@ -11,7 +11,7 @@ Example:
 from dataclasses import dataclass
 
 from spkv.errors import SpkvError, listing
-from spkv.io.audio.survey import Heard, same_audio
+from spkv.io.audio.survey import AudioFacts, same_audio
 from spkv.io.datadir.lists import Problems
 from spkv.io.datadir.reader import read_data_dir
 from spkv.io.files.atomic import StrPath
@@ -33,15 +33,15 @@ def run(data_dir: StrPath, options: Options = Options()) -> str:
     found = Problems()
     data = read_data_dir(data_dir, found, needs_audio=False)
     listens = options.audio and data.has_audio
-    heard = survey(data, options, options.channel, options.allow_pipes) if listens else []
+    surveyed = survey(data, options, options.channel, options.allow_pipes) if listens else []
     ids = data.items.ids.tolist()
     problems = [
         *found.errors,
         *found.warnings,
-        *(f"{ids[row]}: {each}" for row, each in enumerate(heard) if isinstance(each, str)),
-        *(f"{', '.join(ids[row] for row in rows)}: the same audio." for rows in same_audio(heard)),
+        *(f"{ids[row]}: {each}" for row, each in enumerate(surveyed) if isinstance(each, str)),
+        *(f"{', '.join(ids[row] for row in rows)}: the same audio." for rows in same_audio(surveyed)),
     ]
-    summary = describe(data, [each for each in heard if isinstance(each, Heard)])
+    summary = describe(data, [each for each in surveyed if isinstance(each, AudioFacts)])
     if problems:
         title = f"{data_dir} ({summary}) has {counted(len(problems), 'problem')}"
         raise SpkvError(listing(title, problems, limit=len(problems)))

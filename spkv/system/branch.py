@@ -9,6 +9,7 @@ from spkv.core.arrays import Float64, Ints, compact_rows
 from spkv.core.items import Items
 from spkv.core.scoring.normalization import ADAPTIVE_TOP, Method, normalize
 from spkv.core.scoring.pairs import score_pairs
+from spkv.core.scoring.rounding import RoundedRows
 from spkv.core.scoring.score_set import ScoreSet
 from spkv.errors import SpkvError
 from spkv.system.batch import Batch, items_of
@@ -61,6 +62,14 @@ class Branch:
     zt_scores: Float64 | None
     serves: Mapping[str, tuple[str, ...]]
     median_frames: Float64
+
+    def __str__(self) -> str:
+        words = [type(self.scorer).__name__, *(f"{step.method.upper()}-norm" for step in self.normalizations)]
+        for letter, cohort in ("Z", self.z_cohort), ("T", self.t_cohort):
+            if cohort:
+                bits = f" at {cohort.side.bits} bits" if isinstance(cohort.side, RoundedRows) else ""
+                words.append(f"{letter} cohort of {len(cohort.items)}{bits}")
+        return ", ".join([*words, *(f"{name}={'|'.join(values)}" for name, values in self.serves.items())])
 
     def guess_genders(self, batch: Batch) -> list[str] | None:
         """Where cohorts are matched by gender: for each side, the one whose cohort sounds most like it."""

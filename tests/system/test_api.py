@@ -111,6 +111,12 @@ def test_a_part_from_a_newer_release_is_refused(system, tmp_path, change):
         spkv.load(tmp_path / "new.h5")
 
 
+def test_info_shows_the_members(lab):
+    printed = lab.run("info system.h5").stdout
+    assert "llr_zt × 1: LikelihoodRatioScorer, ZT-norm, Z cohort of 32 at 16 bits, T cohort of 16" in printed
+    assert "arrays/" not in printed
+
+
 def test_a_smaller_cohort_size_rounds_further(lab):
     lab.run("normalize --method s ls.h5 ls_s.h5")
     expected, errors = np.array([*scores_by_trial(lab.folder / "ls_s.h5").values()]), []

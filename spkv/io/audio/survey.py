@@ -11,7 +11,7 @@ from spkv.io.audio.reader import cut_utterance, read_sound
 from spkv.io.audio.sources import Utterance
 
 
-class Heard(NamedTuple):
+class AudioFacts(NamedTuple):
     """digest: equal for one recording, whatever the format. twin_channels: all channels hold the same."""
 
     rate: int
@@ -28,7 +28,7 @@ def survey_file(
     channel: str | None,
     allow_pipes: bool,
     judge: Callable[[Float32, int], str],
-) -> list[Heard | str]:
+) -> list[AudioFacts | str]:
     """For the utterances of one audio file. judge: what is wrong with samples at a rate, if anything."""
     path = utterances[0].source.path
     try:
@@ -38,7 +38,7 @@ def survey_file(
         raise
     except SpkvError as error:
         return [str(error)] * len(utterances)
-    results: list[Heard | str] = []
+    results: list[AudioFacts | str] = []
     for utterance in utterances:
         try:
             samples = cut_utterance(sound, utterance, channel)
@@ -50,7 +50,7 @@ def survey_file(
             digest = hashlib.sha256(samples.data).digest()
             seconds = len(samples) / sound.rate
             results.append(
-                Heard(sound.rate, seconds, sound.channels, twins, digest, sketch(samples, sound.rate))
+                AudioFacts(sound.rate, seconds, sound.channels, twins, digest, sketch(samples, sound.rate))
             )
     return results
 
@@ -61,10 +61,12 @@ def is_one_recording(pair: Sequence[Utterance], channel: str | None, allow_pipes
     return coherence(samples, [sounds[each.source.path].rate for each in pair]) >= LEAST_COHERENCE
 
 
-def same_audio(heard: Iterable[Heard | str]) -> list[list[int]]:
+def same_audio(surveyed: Iterable[AudioFacts | str]) -> list[list[int]]:
     """The groups of rows that hold one recording, the best copy first."""
     usable = [
-        (each.is_lossy_copy, row, each.digest) for row, each in enumerate(heard) if isinstance(each, Heard)
+        (each.is_lossy_copy, row, each.digest)
+        for row, each in enumerate(surveyed)
+        if isinstance(each, AudioFacts)
     ]
     rows: dict[bytes, list[int]] = {}
     for _, row, digest in sorted(usable):

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from spkv.io.audio.survey import Heard
+from spkv.io.audio.survey import AudioFacts
 from spkv.io.datadir.reader import DataDir
 
 
@@ -11,7 +11,7 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
-def describe(data: DataDir, heard: Sequence[Heard] = ()) -> str:
+def describe(data: DataDir, surveyed: Sequence[AudioFacts] = ()) -> str:
     """Such as `80 utterances, 20 speakers (9 f, 11 m), 0.07 hours, 8000 Hz (60), 44100 Hz (20)`."""
     parts = [counted(len(data.items), "utterance")]
     speakers = data.items.label_or_blank("speaker").tolist()
@@ -22,8 +22,8 @@ def describe(data: DataDir, heard: Sequence[Heard] = ()) -> str:
         parts.append(counted(len(genders.keys() - {""}), "speaker") + (f" ({split})" if split else ""))
     if sessions := set(data.items.label_or_blank("session").tolist()) - {""}:
         parts.append(counted(len(sessions), "session"))
-    if heard:
-        parts.append(f"{sum(each.seconds for each in heard) / 3600:.2f} hours")
-        rates = Counter(each.rate for each in heard)
+    if surveyed:
+        parts.append(f"{sum(each.seconds for each in surveyed) / 3600:.2f} hours")
+        rates = Counter(each.rate for each in surveyed)
         parts += [f"{rate} Hz ({number:,})" for rate, number in sorted(rates.items())]
     return ", ".join(parts)

@@ -12,7 +12,7 @@ from spkv.core.copies import likely_copies
 from spkv.core.features.resample import resample
 from spkv.errors import SpkvError
 from spkv.io.audio.sources import AudioSource, channel_name
-from spkv.io.audio.survey import Heard, is_one_recording, survey_file
+from spkv.io.audio.survey import AudioFacts, is_one_recording, survey_file
 from spkv.io.datadir.reader import DataDir
 from spkv.options import BaseOptions, option
 from spkv.parallel.runner import local_runner
@@ -31,7 +31,7 @@ class SurveyOptions(BaseOptions):
 
 def survey(
     data: DataDir, options: SurveyOptions, channel: str | None, allow_pipes: bool = False
-) -> list[Heard | str]:
+) -> list[AudioFacts | str]:
     """What each utterance holds, or what is wrong with it."""
     groups, _ = data.by_file(np.arange(len(data.utterances)))
     files = [[data.utterances[row] for row in rows] for rows in groups]
@@ -39,50 +39,56 @@ def survey(
     task = partial(survey_file, channel=channel, allow_pipes=allow_pipes, judge=_judge(options))
     with local_runner(options.jobs) as runner:
         results = [each for part in runner.map(task, files, "reading audio") for each in part]
-        heard = _told_apart(data, {row: each for row, each in enumerate(results) if isinstance(each, Heard)})
-        pairs = _likely_pairs(data, heard)
+        surveyed = _told_apart(
+            data, {row: each for row, each in enumerate(results) if isinstance(each, AudioFacts)}
+        )
+        pairs = _likely_pairs(data, surveyed)
         compare = partial(is_one_recording, channel=channel, allow_pipes=allow_pipes)
         verdicts = runner.map(
             compare, [[data.utterances[row] for row in pair] for pair in pairs], "comparing"
         )
-        heard = _with_copies(data, heard, list(compress(pairs, list(verdicts))))
-    return [heard.get(row, each) for row, each in enumerate(results)]
+        surveyed = _with_copies(data, surveyed, list(compress(pairs, list(verdicts))))
+    return [surveyed.get(row, each) for row, each in enumerate(results)]
 
 
-def _told_apart(data: DataDir, heard: dict[int, Heard]) -> dict[int, Heard]:
+def _told_apart(data: DataDir, surveyed: dict[int, AudioFacts]) -> dict[int, AudioFacts]:
     """Other sources under one `recording` label, such as simulated copies, are meant to be alike."""
     recordings = data.items.label_or_blank("recording").tolist()
     first: dict[tuple[str, bytes], AudioSource] = {}
-    for row, each in heard.items():
+    for row, each in surveyed.items():
         source = data.utterances[row].source
         if recordings[row] and first.setdefault((recordings[row], each.digest), source) != source:
-            heard[row] = each._replace(digest=each.digest + repr(source).encode())
-    return heard
+            surveyed[row] = each._replace(digest=each.digest + repr(source).encode())
+    return surveyed
 
 
-def _likely_pairs(data: DataDir, heard: dict[int, Heard]) -> list[list[int]]:
-    rows = np.array(list({each.digest: row for row, each in reversed(heard.items())}.values()))
+def _likely_pairs(data: DataDir, surveyed: dict[int, AudioFacts]) -> list[list[int]]:
+    rows = np.array(list({each.digest: row for row, each in reversed(surveyed.items())}.values()))
     if len(rows) < 2:
         return []
-    pairs = rows[likely_copies(np.array([heard[row].sketch for row in rows]))]
+    pairs = rows[likely_copies(np.array([surveyed[row].sketch for row in rows]))]
     first, second = data.items.label_or_blank("recording")[pairs.T]
     return pairs[(first != second) | (first == "")].tolist()
 
 
-def _with_copies(data: DataDir, heard: dict[int, Heard], pairs: list[list[int]]) -> dict[int, Heard]:
+def _with_copies(
+    data: DataDir, surveyed: dict[int, AudioFacts], pairs: list[list[int]]
+) -> dict[int, AudioFacts]:
     """Lossy copies get the digest of the one among them that has the largest file."""
     better: dict[bytes, int] = {}
 
     def best_of(row: int) -> int:
-        while heard[row].digest in better:
-            row = better[heard[row].digest]
+        while surveyed[row].digest in better:
+            row = better[surveyed[row].digest]
         return row
 
     for pair in pairs:
         *others, best = sorted({*map(best_of, pair)}, key=lambda row: (data.file_size(row), -row))
-        better |= {heard[row].digest: best for row in others}
-    copies = {row: heard[best_of(row)].digest for row, each in heard.items() if each.digest in better}
-    return heard | {row: heard[row]._replace(digest=best, is_lossy_copy=True) for row, best in copies.items()}
+        better |= {surveyed[row].digest: best for row in others}
+    copies = {row: surveyed[best_of(row)].digest for row, each in surveyed.items() if each.digest in better}
+    return surveyed | {
+        row: surveyed[row]._replace(digest=best, is_lossy_copy=True) for row, best in copies.items()
+    }
 
 
 def _judge(options: SurveyOptions) -> Callable[[Float32, int], str]:

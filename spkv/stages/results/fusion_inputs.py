@@ -11,16 +11,16 @@ from spkv.core.trials import Column, Trials
 from spkv.errors import SpkvError
 from spkv.io.archive.record import digest_of
 from spkv.stages.engine.lineage import command_line
-from spkv.stages.results.score_files import System
+from spkv.stages.results.score_files import SystemScores
 
 BACKGROUND_STAGES = ("train-ubm", "train-jfa", "train-ivector", "train-plda")
 
 
-def score_matrix(systems: Sequence[System]) -> Float64:
+def score_matrix(systems: Sequence[SystemScores]) -> Float64:
     return np.column_stack([system.scores for system in systems])
 
 
-def sides_of(trials: Trials, system: System, durations: bool) -> tuple[ScoreSet, Ints]:
+def sides_of(trials: Trials, system: SystemScores, durations: bool) -> tuple[ScoreSet, Ints]:
     """The trials with the system's items, or bare ones for text scores; and their frames (trials, 2)."""
     if durations and not system.sides:
         raise SpkvError(
@@ -40,13 +40,13 @@ def _side(ids: Column, items: Items | None) -> tuple[Items, Ints]:
     return items, items.find(ids.values).astype(np.int32)[ids.codes]
 
 
-def contents_of(trials: Trials, systems: Sequence[System]) -> list[Array]:
+def contents_of(trials: Trials, systems: Sequence[SystemScores]) -> list[Array]:
     """What decides a build key besides the archives."""
     ids = [array for side in (trials.model, trials.test) for array in (side.values, side.codes)]
     return [*ids, np.array([s.name for s in systems]), *(s.scores for s in systems if not s.archive)]
 
 
-def signature(system: System) -> str:
+def signature(system: SystemScores) -> str:
     """What made the scores, whatever the trials: the methods and the backgrounds. Text has none."""
     if system.archive is None:
         return ""

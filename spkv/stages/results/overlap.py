@@ -12,7 +12,7 @@ from spkv.core.trials import Column, Key
 from spkv.errors import SpkvError, listing
 from spkv.options import option
 from spkv.stages.engine.training_speakers import TRAINED, speakers_behind, voices
-from spkv.stages.results.score_files import System
+from spkv.stages.results.score_files import SystemScores
 from spkv.stages.results.trial_labels import SIDES, side_speakers
 
 log = logging.getLogger(__name__)
@@ -23,7 +23,9 @@ def allow_overlap_option() -> Any:
     return option(False, text, affects_result=False)
 
 
-def overlaps(key: Key, systems: Sequence[System], utt2spk: Path | None, allowed: bool) -> dict[str, int]:
+def overlaps(
+    key: Key, systems: Sequence[SystemScores], utt2spk: Path | None, allowed: bool
+) -> dict[str, int]:
     """For each system that has learnt from speakers of the trials, their number."""
     counts = {}
     for system, shared in shared_speakers(key, systems, utt2spk, TRAINED).items():
@@ -42,8 +44,8 @@ def overlaps(key: Key, systems: Sequence[System], utt2spk: Path | None, allowed:
 
 
 def shared_speakers(
-    key: Key, systems: Sequence[System], utt2spk: Path | None, role: str
-) -> dict[System, dict[str, str]]:
+    key: Key, systems: Sequence[SystemScores], utt2spk: Path | None, role: str
+) -> dict[SystemScores, dict[str, str]]:
     """For each system that has any: the trials' speakers who had this role in it, each with their file."""
     behind = {system: speakers_behind(system.archive, role) for system in systems if system.archive}
     if not any(behind.values()):

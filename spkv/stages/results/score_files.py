@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
-class System:
+class SystemScores:
     """One file's scores in the order of some list of trials; NaN where it has none.
 
     sides: the "model" and "test" items, which only an archive has.
@@ -47,7 +47,7 @@ def read_usable_key(path: StrPath) -> Key:
 
 def read_systems(
     paths: Sequence[StrPath], trials: Trials, source: StrPath, allow_missing: bool, advice: str = ""
-) -> list[System]:
+) -> list[SystemScores]:
     """Each file's scores for the trials, which come from `source`."""
     systems = []
     for name, path in zip(system_names(paths), paths, strict=True):
@@ -74,16 +74,16 @@ def read_systems(
     return systems
 
 
-def read_system(name: str, path: StrPath) -> tuple[Trials, System]:
+def read_system(name: str, path: StrPath) -> tuple[Trials, SystemScores]:
     """A file's own trials, and its scores in their order."""
     if is_hdf5(path):
         archive = Archive(path, "scores")
         scored = read_score_set(archive, cohorts=False)
         sides = {"model": scored.models, "test": scored.tests}
-        trials, system = scored.trials, System(name, Path(path), scored.scores, archive, sides)
+        trials, system = scored.trials, SystemScores(name, Path(path), scored.scores, archive, sides)
     else:
         trials, scores = read_text_scores(path)
-        system = System(name, Path(path), scores, None, {})
+        system = SystemScores(name, Path(path), scores, None, {})
     if not (finite := np.isfinite(system.scores)).all():
         row = int(finite.argmin())
         raise SpkvError(f"{path}: the score of '{trials.name(row)}' is {system.scores[row]}.")

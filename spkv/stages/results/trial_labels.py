@@ -11,7 +11,7 @@ from spkv.core.trials import Column, Key
 from spkv.errors import SpkvError, did_you_mean
 from spkv.io.lists.by_id import read_mapping
 from spkv.io.lists.spellings import respelled
-from spkv.stages.results.score_files import System
+from spkv.stages.results.score_files import SystemScores
 
 log = logging.getLogger(__name__)
 SIDES = ("model", "test")
@@ -19,7 +19,7 @@ UNKNOWN = "unknown"
 MOST_GROUPS = 10_000
 
 
-def _side_label(key: Key, systems: Sequence[System], side: str, name: str) -> Column:
+def _side_label(key: Key, systems: Sequence[SystemScores], side: str, name: str) -> Column:
     """A label of one side from the key, or else from the first archive that has it; "" where unknown."""
     if f"{side}_{name}" in key.columns:
         return key.columns[f"{side}_{name}"]
@@ -32,7 +32,7 @@ def _side_label(key: Key, systems: Sequence[System], side: str, name: str) -> Co
     return Column(values, ids.codes)
 
 
-def side_speakers(key: Key, systems: Sequence[System], utt2spk: Path | None) -> list[Column]:
+def side_speakers(key: Key, systems: Sequence[SystemScores], utt2spk: Path | None) -> list[Column]:
     listed = read_mapping(utt2spk) if utt2spk else {}
     listed = {speaker: speaker for speaker in listed.values()} | listed  # a model may be named by its speaker
     sides = []
@@ -48,7 +48,7 @@ def side_speakers(key: Key, systems: Sequence[System], utt2spk: Path | None) -> 
     return sides
 
 
-def known_speakers(key: Key, systems: Sequence[System], utt2spk: Path | None) -> Text:
+def known_speakers(key: Key, systems: Sequence[SystemScores], utt2spk: Path | None) -> Text:
     """The speakers in the trials, as far as they are known; none if that of any model is not."""
     models, tests = (
         side.values[np.flatnonzero(np.bincount(side.codes))] for side in side_speakers(key, systems, utt2spk)
@@ -57,7 +57,7 @@ def known_speakers(key: Key, systems: Sequence[System], utt2spk: Path | None) ->
 
 
 def trial_speakers(
-    key: Key, systems: Sequence[System], utt2spk: Path | None, purpose: str
+    key: Key, systems: Sequence[SystemScores], utt2spk: Path | None, purpose: str
 ) -> tuple[Column, Column]:
     """The speakers of the models and of the tests, with the same codes for the same speakers."""
     sides = side_speakers(key, systems, utt2spk)
@@ -80,7 +80,7 @@ def trial_speakers(
     return model, test
 
 
-def _trial_label(key: Key, systems: Sequence[System], name: str) -> Column:
+def _trial_label(key: Key, systems: Sequence[SystemScores], name: str) -> Column:
     """A key column, `model_LABEL`, `test_LABEL`, or LABEL: both sides' values, as `a/b` where they differ."""
     if column := key.columns.get(name, key.columns.get(name.lower())):
         return column
@@ -115,7 +115,7 @@ def _combinations(columns: Sequence[Column]) -> tuple[list[list[str]], Ints]:
     return combinations, codes
 
 
-def trial_groups(key: Key, systems: Sequence[System], by: Sequence[str]) -> dict[str, Ints | slice]:
+def trial_groups(key: Key, systems: Sequence[SystemScores], by: Sequence[str]) -> dict[str, Ints | slice]:
     """The rows of each condition, then of each value of each label within it, by a name for people."""
     conditions = [key.columns["condition"]] if "condition" in key.columns else []
     groups: dict[str, Ints | slice] = {} if conditions else {"all": slice(None)}
