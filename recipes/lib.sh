@@ -122,13 +122,13 @@ expect() {
 begin() {
   "$_python" -P -c 'import spkv' 2>/dev/null || die "spkv is not installed for $_python. Run: make install"
   # Scripts in one recipe's folder make different experiments, so each has its own name.
-  if [[ -f $2/.recipe && $(<"$2/.recipe") != "$1" ]]; then
+  if [[ -s $2/.recipe && $(<"$2/.recipe") != "$1" ]]; then
     die "$2 belongs to the recipe '$(<"$2/.recipe")'. Choose another --exp."
   fi
   _folder=$2
   mkdir -p "$_folder/log"
   # The lock lasts while this script or one of its commands lives. macOS has no flock command.
-  exec 9>>"$_folder/.lock"
+  exec 9>>"$_folder/.recipe"
   "$_python" -IS -c 'import fcntl, sys
 try: fcntl.flock(9, fcntl.LOCK_EX | fcntl.LOCK_NB)
 except OSError as error: sys.exit(isinstance(error, BlockingIOError))' ||
