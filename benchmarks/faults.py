@@ -55,7 +55,7 @@ def digests(exp: Path) -> dict[str, str]:
 
 
 def workspaces(exp: Path) -> list[str]:
-    return [name for name in os.listdir(exp) if name.startswith(".") and name != ".recipe"]
+    return [name for name in os.listdir(exp) if name.startswith(".") and name not in (".recipe", ".lock")]
 
 
 def run_recipe(exp: Path, kill_at: tuple[str, float] | None = None) -> Counter[str] | None:
