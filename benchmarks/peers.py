@@ -24,12 +24,31 @@ def kaldi() -> Path:
 
 def sidekit() -> Path:
     """The Python of an environment with SIDEKIT, which needs an older numpy."""
-    root = PEERS / "sidekit"
+    return _python_with("SIDEKIT==1.4.3.2", "numpy<1.24", "scipy<1.12", "h5py", "pandas<2.1", "tqdm")
+
+
+def silero() -> Path:
+    """The Python of an environment with Silero VAD, whose ONNX models need no torch."""
+    return _python_with("silero-vad==6.3", "onnxruntime", "soundfile", "soxr")
+
+
+def _python_with(peer: str, *needs: str) -> Path:
+    root = PEERS / peer.partition("=")[0].lower()
     python = root / "bin" / "python"
     if not (root / "installed").exists():
         subprocess.run([sys.executable, "-m", "venv", root], check=True)
         pip = [python, "-m", "pip", "install", "--quiet"]
-        subprocess.run([*pip, "numpy<1.24", "scipy<1.12", "h5py", "pandas<2.1", "tqdm"], check=True)
-        subprocess.run([*pip, "--no-deps", "SIDEKIT==1.4.3.2"], check=True)
+        subprocess.run([*pip, *needs], check=True)
+        subprocess.run([*pip, "--no-deps", peer], check=True)
         (root / "installed").touch()
     return python
+
+
+def debian(package: str) -> Path:
+    """The files of a Debian package, such as a set of recordings. They are unpacked, not installed."""
+    root = PEERS / package
+    if not (root / "usr").exists():
+        root.mkdir(parents=True, exist_ok=True)
+        subprocess.run(["apt-get", "download", "-qq", package], cwd=root, check=True)
+        subprocess.run(["dpkg", "-x", next(root.glob("*.deb")), root], check=True)
+    return root / "usr" / "share"

@@ -2,7 +2,7 @@
 # A whole experiment on your own recordings: a folder laid out as speaker/file or speaker/session/file, or a
 # Kaldi data directory. Some speakers are evaluated and the others train the models, whose sizes follow the
 # amount of speech. The papers' systems stand beside `best`, a fusion that should suit any corpus, and
-# `calibrated`, which also weighs the front ends that suit only some, and is packed for `spkv verify`.
+# `calibrated`, which also weighs the telephone band, and is packed for `spkv verify`.
 
 corpus="" # The folder of recordings, or a data directory. Formats and rates may be mixed.
 stereo="" # What to take from files whose channels differ: A, B or mix.
@@ -11,12 +11,13 @@ speaker_depth="" # For a folder: which part of a file's path is its speaker, suc
 no_sessions=false # For a folder: the folders inside a speaker's folder are not sessions.
 allow_pipes=false # For a data directory: run the shell commands in its wav.scp.
 skip_bad=false # Leave out recordings that are unreadable or hold no speech, instead of stopping.
+noise="" # A folder of real sounds without speech to train on, beside the synthetic ones.
 seed=0 # Seed of the split and of the trials.
 exp=exp/custom # Folder for everything that the recipe makes.
 # shellcheck source=../lib.sh
 source "$(dirname -- "$0")/../lib.sh"
 [[ -n $corpus ]] || die "Give the folder of recordings as --corpus DIR. See --help." 2
-[[ -d $corpus ]] || die "$corpus: no such folder."
+for folder in "$corpus" ${noise:+"$noise"}; do [[ -d $folder ]] || die "$folder: no such folder."; done
 [[ $seed =~ ^[0-9]+$ ]] || die "--seed takes a whole number." 2
 if [[ -f $corpus/wav.scp ]] && { [[ -n $spk2gender$speaker_depth ]] || $no_sessions; }; then
   die "$corpus is a data directory, so its own lists give the speakers, genders and sessions." 2
@@ -40,6 +41,7 @@ if stage 0 "Listen to the recordings, split the speakers and size the models"; t
   presets "$data/sizes.toml"
   spkv make-trials --seed "$seed" "$data/eval" "$exp/trials"
   cp "$exp/trials/enroll" "$exp/trials/key" "$data"
+  "$steps/add_copies.sh" "$data/enroll" "$data/key" "$exp/trials/with_copies"
   about "Speaker verification on your recordings" "$(cat "$data/notes" "$exp/trials/notes")"
 fi
 
@@ -75,17 +77,17 @@ fi
 export SPKV_AUDIO_CACHE=$exp/.decoded
 presets "$conf/best.toml" "$data/members.toml"
 
-if stage 5 "The best system: Linear Scoring with S-norm on several front ends"; then
-  for member in mel linear warped raw; do
-    "$steps/member.sh" --front-end "$conf/best/$member.toml" \
-      "$data/training" "$data/cohort" "$data/eval" "$data/enroll" "$data/key" \
+if stage 5 "The best system: Linear Scoring with S-norm on several front ends, in many conditions"; then
+  for member in mel scaled linear telephone; do
+    "$steps/member.sh" --front-end "$conf/best/$member.toml" --noise "$noise" \
+      "$data/training" "$data/cohort" "$data/eval" "$exp"/trials/with_copies/{enroll,key} \
       "$feats/$member" "$models/$member" "$scores/$member.h5"
   done
   rm -rf "$exp/.decoded"
-  spkv fuse-scores "$scores"/{mel,linear,warped}.h5 "$scores/best.h5"
+  spkv fuse-scores "$scores"/{mel,scaled,linear}.h5 "$scores/best.h5"
 fi
 
-if stage 6 "Weigh it against the long-term spectrum and the telephone band; pack and evaluate"; then
-  "$steps/deploy.sh" "$data/key" "$exp" "$scores"/{best,raw,ls_zt}.h5
+if stage 6 "Weigh it against the telephone band; pack and evaluate"; then
+  "$steps/deploy.sh" "$exp/trials/with_copies/key" "$exp" "$scores"/{best,telephone}.h5
   "$steps/evaluate.sh" "$data/key" "$exp"
 fi

@@ -20,7 +20,7 @@ from spkv.system.speech_detector import SpeechDetector
 
 # For each option that format version 1 lacks, the value that does what version 1 did. At that value it stays
 # out of the fingerprint, so stored models keep taking the features that they took.
-AS_IN_VERSION_1 = {"detector": "energy"}
+AS_IN_VERSION_1 = {"detector": "energy", "power": 0.0, "smooth": False}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +33,13 @@ class FrontEndOptions(BaseOptions):
     scale: Literal["mel", "linear"] = option("mel", "Spacing of the filters.")
     low_hz: float = option(300, "Lower edge of the filterbank.", low=0)
     high_hz: float = option(3400, "Upper edge of the filterbank.", above=0)
+    smooth: bool = option(False, "Average each spectrum with those half a hop before and after it.")
+    power: float = option(
+        0.0,
+        "Raise the filters' energies to this power, such as 0.1, which suits noise. 0 is the log.",
+        low=0,
+        high=1,
+    )
     cepstra: int = option(12, "Keep the cepstra c1 to cN.", low=1)
     energy: bool = option(True, "Put the log energy before the cepstra.")
     mva: bool = option(True, "Normalise the mean and variance and smooth, before the deltas.")
@@ -116,29 +123,29 @@ class FrontEnd:
 
     def extract(self, samples: Float32, speech: Float64 | None = None) -> Features:
         """speech: stretches in seconds, which stand in for the detector's."""
-        options, values = self.options, self._mfcc(samples)
-        log_energy = values[0]
+        options, bank, energies = (
+            self.options,
+            self._mfcc.bank,
+            self._mfcc.energies(samples, self.options.smooth),
+        )
+        log_energy, everything = np.log(energies[0]), np.arange(energies.shape[1])
         if log_energy.max() < SILENT_BELOW:
             raise SpkvError("it is silent")
         if speech is None and self.detector:
             speech = self.detector(samples, options.sample_rate)
-        values = values[0 if options.energy else 1 :]
-        hop, centre = (
-            self._mfcc.bank.hop / options.sample_rate,
-            self._mfcc.bank.window / 2 / options.sample_rate,
-        )
-        everything = np.arange(len(log_energy))
+        hop, centre = bank.hop / options.sample_rate, bank.window / 2 / options.sample_rate
         if speech is None:  # as in the papers, MVA and the deltas run before any frame is dropped
             kept = speech_frames(log_energy, options.vad_range_db) if options.vad else everything
-            frames = self._transformed(values, kept)
+            frames = self._frames(energies, kept)
         else:
             kept = audible_frames(log_energy, covered(centre + hop * everything, speech))
-            frames = self._transformed(values.take(kept, axis=1), everything[: len(kept)])
+            frames = self._frames(energies.take(kept, axis=1), everything[: len(kept)])
         runs = runs_of(np.bincount(kept) > 0)
         return Features(frames, centre + hop * (runs - 0.5), runs[:, 1] - runs[:, 0])
 
-    def _transformed(self, values: Float32, kept: Ints) -> Float32:
+    def _frames(self, energies: Float32, kept: Ints) -> Float32:
         options = self.options
+        values = self._mfcc.cepstra(energies, options.power)[0 if options.energy else 1 :]
         if options.mva:
             values = transforms.mva(values, options.arma_order)
         values = transforms.with_deltas(values, options.deltas)

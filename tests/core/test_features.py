@@ -103,3 +103,20 @@ def test_with_the_energy_detector_deltas_are_taken_before_frames_are_dropped(rng
     )
     result = FrontEnd(FrontEndOptions(detector="energy", normalization="mean-variance"))(samples)
     assert_allclose(result, (speech - speech.mean(axis=0)) / speech.std(axis=0), atol=1e-4)
+
+
+def test_a_power_stands_in_for_the_log(rng):
+    mfcc, samples = Mfcc(8000, 25, 10, 0.97, 24, (300, 3400), 12), bursts(rng)
+    relative = (energies := mfcc.energies(samples).astype(float)) / energies.mean(axis=1, keepdims=True)
+    as_logs = np.exp(relative**0.2 / 0.2).astype(np.float32)
+    assert_allclose(mfcc.cepstra(mfcc.energies(samples), 0.2), mfcc.cepstra(as_logs), atol=1e-3)
+    assert_allclose(
+        mfcc.cepstra(mfcc.energies(samples / 64), 0.2), mfcc.cepstra(mfcc.energies(samples), 0.2), atol=1e-3
+    )
+
+
+def test_smoothing_averages_the_frames_of_half_the_hop(rng):
+    whole, half = (Mfcc(8000, 17, hop, 0, 24, (300, 3400), 12) for hop in (10, 5))
+    close = half.energies(samples := rng.standard_normal(8000, np.float32))
+    expected = close[:, 2:180:2] + 0.7 * (close[:, 1:179:2] + close[:, 3:181:2])
+    assert_allclose(whole.energies(samples, smooth=True)[:, 1:90], expected, rtol=1e-4)

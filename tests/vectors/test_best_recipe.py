@@ -12,6 +12,8 @@ from tests.support.vectors import scores_in
 from tests.support.warm_recipes import run_recipe
 
 SMALL = """
+[extract-feats]
+detector = "energy" # in noise, the learned one does not take these voices for speech
 [train-ubm]
 components = 16
 [train-jfa]
@@ -57,16 +59,23 @@ def core_eers(script, corpus, exp):
 def test_best_is_the_mean_of_its_members_and_can_verify(corpus, tmp_path):
     eer = core_eers("best", corpus, exp := tmp_path / "my exp")
     assert max(eer["best"], eer["ivector_plda_s"]) < 0.3, eer
-    members = [scores_in(exp / f"scores/{name}.h5") for name in ("mel", "linear", "raw", "fine", "warped")]
-    assert len({tuple(member.values()) for member in members}) == 5
+    members = [scores_in(exp / f"scores/{name}.h5") for name in ("mel", "root", "scaled", "linear")]
+    assert len({tuple(member.values()) for member in members}) == 4
     mean = {trial: np.mean([member[trial] for member in members]) for trial in members[0]}
     assert scores_in(exp / "scores/best.h5") == pytest.approx(mean)
+    conditions = {row["condition"] for row in json.loads((exp / "results.json").read_text())}
+    assert conditions == {"core", "short", "degraded"}
+    copied = {
+        (model.endswith("-aug1"), test.endswith("-aug1"))
+        for model, test in scores_in(exp / "scores/calibrated.h5")
+    }
+    assert len(copied) == 4  # the calibration has met copies on either side and on both
     known, questioned = (corpus / f"test-clean/0/{chapter}/0-{chapter}-0.wav" for chapter in (0, 1))
     assert "speaker" in spkv("verify", exp / "system.h5", "--enroll", known, questioned).stdout
 
 
 def test_the_ablation_has_every_step_and_reads_no_evaluation_speaker(corpus, tmp_path):
     eer = core_eers("ablation", corpus, tmp_path)
-    assert {int(name[:2]) for name in eer} == set(range(11))
-    assert sum("_with_" in name for name in eer) == 5
+    assert {int(name[:2]) for name in eer} == set(range(14))
+    assert sum("_with_" in name for name in eer) == 3
     assert {int(path.name.split("-")[0]) for path in (tmp_path / "data/audio").iterdir()} == set(range(8, 24))

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
+import soxr
 from scipy.fft import dct
-from scipy.signal import resample_poly
 
 from spkv.core.features.mfcc import Mfcc
 from spkv.io.archive import Archive
@@ -32,7 +32,7 @@ def test_each_speed_is_a_new_speaker(chain, tmp_path):
     assert items.ids[:2].tolist() == [name, f"sp1.1-{name}"]
     assert items.labels["speaker"][:2].tolist() == [speaker, f"sp1.1-{speaker}"]
     assert items.labels["recording"][0] == items.labels["recording"][1]
-    faster = resample_poly(read_audio(data.utterances[0].source.path, 8000), 10, 11)
+    faster = soxr.resample(read_audio(data.utterances[0].source.path, 8000), 110, 100)
     expected = FrontEnd(FrontEndOptions(normalization="none", vad=False))(faster)
     np.testing.assert_allclose(
         exported(tmp_path / "feats.h5", tmp_path)[f"sp1.1-{name}"], expected, atol=1e-3

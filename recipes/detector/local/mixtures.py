@@ -11,28 +11,13 @@ from spkv.core.features.resample import resample
 from spkv.core.simulation import filters, sounds
 from spkv.core.simulation.channels import SYNTHETIC
 from spkv.core.speech.inputs import RATE, STEP
+from spkv.core.speech.labels import FRAME, speech_labels
 from spkv.io.audio.transcode import transcode
 
 STEPS = 200
 LENGTH = STEPS * STEP
-FRAME = 80  # samples to a label, before they are pooled into steps
 
 Folder = Sequence[Float32]
-
-
-def speech_labels(clean: Float32) -> Bools:
-    """A label for every 10 ms of clean speech, from its energy. Pauses below 200 ms count as speech."""
-    emphasised = np.diff(clean, prepend=0) + 0.2 * clean
-    power = np.square(emphasised[: len(clean) // FRAME * FRAME]).reshape(-1, FRAME).mean(axis=1)
-    level = 10 * np.log10(ndimage.uniform_filter1d(power, 3).clip(0) + 1e-14)
-    loud = np.quantile(level, 0.99)
-    floor = np.quantile(level[level > loud - 70], 0.1)
-    runs, count = ndimage.label(level > np.clip(floor + 8, loud - 38, loud - 20))
-    # Breaths and clicks never get as loud as a vowel, or do not last.
-    is_vowel = np.bincount(runs, level > loud - 20, count + 1) >= 4
-    voiced = is_vowel[runs] & (runs > 0)
-    nearby = (runs > 0) & ndimage.binary_dilation(voiced, iterations=15)
-    return ndimage.binary_closing(np.pad(nearby, 20), np.ones(20))[20:-20]
 
 
 class Mixer:

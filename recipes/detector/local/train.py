@@ -4,7 +4,6 @@ import argparse
 import os
 import sys
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -13,10 +12,12 @@ import torch
 from mixtures import STEPS, Folder, Mixer
 from torch import Tensor, nn
 
+from spkv.core.arrays import group_rows
 from spkv.core.speech.inputs import INPUTS, RATE, network_inputs
-from spkv.io.audio.reader import read_audio
+from spkv.errors import SpkvError
+from spkv.io.datadir.recordings import read_recordings
+from spkv.scripting import atomic_path, in_parallel, read_audio, script
 
-AUDIO = {".flac", ".mp3", ".ogg", ".opus", ".wav"}
 CHANNELS = 64
 DILATIONS = (1, 2, 4, 8, 16, 32, 1)
 LONGEST_PIECE = 20 * RATE  # long recordings are cut, so that each second is drawn about as often
@@ -81,15 +82,21 @@ class Mixtures(torch.utils.data.Dataset):
         return np.stack(network_inputs(samples))[:, :, :STEPS].astype(np.float16), labels
 
 
-def read_folder(folder: Path) -> Folder:
-    files = sorted(path for path in folder.rglob("*") if path.suffix.lower() in AUDIO)
-    with ThreadPoolExecutor() as pool:
-        recordings = list(pool.map(partial(read_audio, rate=RATE, channel="mix"), files))
-    pieces = [piece for each in recordings for piece in np.array_split(each, len(each) // LONGEST_PIECE + 1)]
-    if not (pieces := [piece for piece in pieces if len(piece) > RATE // 10 and piece.any()]):
-        sys.exit(f"Error: {folder} holds no audio.")
-    print(f"{folder}: {sum(map(len, pieces)) / RATE / 60:.0f} minutes", file=sys.stderr)
-    return pieces
+def read_groups(folder: Path) -> list[Folder]:
+    """The recordings in each subfolder, and those in none."""
+    data = read_recordings([folder])
+    sources = [utterance.source.path for utterance in data.utterances]
+    recordings = list(in_parallel(partial(read_audio, rate=RATE, channel="mix"), sources, folder.name))
+    groups = []
+    for name, rows in zip(*group_rows(data.items.label_or_blank("speaker")), strict=True):
+        whole = [recordings[row] for row in rows]
+        pieces = [piece for each in whole for piece in np.array_split(each, len(each) // LONGEST_PIECE + 1)]
+        if pieces := [piece for piece in pieces if len(piece) > RATE // 10 and piece.any()]:
+            print(f"{folder / name}: {sum(map(len, pieces)) / RATE / 60:.1f} minutes", file=sys.stderr)
+            groups.append(pieces)
+    if not groups:
+        raise SpkvError(f"{folder} holds only silence.")
+    return groups
 
 
 def batches(mixtures: Mixtures, size: int, device: str) -> Iterator[tuple[Tensor, Tensor]]:
@@ -132,14 +139,15 @@ def train(mixer: Mixer, updates: int, batch: int, seed: int) -> Network:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--speech", type=Path, action="append", required=True, help="a folder of clean speech"
-    )
-    parser.add_argument("--sounds", type=Path, action="append", required=True, help="a folder with no speech")
-    parser.add_argument("--updates", type=int, default=20000)
-    parser.add_argument("--batch", type=int, default=256, choices=range(FRESH, 1025, FRESH), metavar="N")
+    parser.add_argument("--music", type=Path, help="one more folder with no speech")
+    parser.add_argument("--updates", type=int, required=True)
+    parser.add_argument("--batch", type=int, required=True, choices=range(FRESH, 1025, FRESH), metavar="N")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("weights", type=Path)
+    for name in ("speech", "sounds", "weights"):
+        parser.add_argument(name, type=Path)
     given = parser.parse_args()
-    mixer = Mixer(list(map(read_folder, given.speech)), list(map(read_folder, given.sounds)))
-    np.savez(given.weights, **train(mixer, given.updates, given.batch, given.seed).arrays())
+    with script():
+        others = read_groups(given.sounds) + (read_groups(given.music) if given.music else [])
+        network = train(Mixer(read_groups(given.speech), others), given.updates, given.batch, given.seed)
+        with atomic_path(given.weights) as temporary, temporary.open("wb") as file:
+            np.savez(file, **network.arrays())

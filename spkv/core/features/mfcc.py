@@ -11,6 +11,7 @@ from spkv.errors import SpkvError, UsageError
 ENERGY_FLOOR = np.float32(np.finfo(float).eps)
 # The log energy of a frame of zeros lies below this.
 SILENT_BELOW = math.log(ENERGY_FLOOR) + 1
+NEIGHBOUR_WEIGHT = np.float32(0.7)
 
 
 def linear_filterbank(filters: int, size: int, rate: int, low_hz: float, high_hz: float) -> Float64:
@@ -49,9 +50,31 @@ class Mfcc:
         self._transform[1:, 1:] = lifter(cosines * np.sqrt(2 / filters)).T[1:]
 
     def __call__(self, samples: Float32) -> Float32:
+        return self.cepstra(self.energies(samples))
+
+    def energies(self, samples: Float32, smooth: bool = False) -> Float32:
+        """Of the whole frame and then of each filter: (1 + filters, frames).
+
+        smooth: add those from half a hop before and after, which steadies a short window.
+        """
         if len(samples) < self.bank.window:
             raise SpkvError(f"its {len(samples)} samples are fewer than one window of {self.bank.window}")
         frames = 1 + math.ceil((len(samples) - self.bank.window) / self.bank.hop)
         energies = self.bank(samples, frames)
-        np.log(np.maximum(energies, ENERGY_FLOOR, out=energies), out=energies)
-        return self._transform @ energies[:, :frames]
+        if smooth:
+            between = NEIGHBOUR_WEIGHT * self.bank(samples[self.bank.hop // 2 :], frames)
+            energies += between
+            energies[:, 1:] += between[:, :-1]
+        return np.maximum(energies, ENERGY_FLOOR, out=energies)[:, :frames]
+
+    def cepstra(self, energies: Float32, power: float = 0) -> Float32:
+        """Overwrites `energies`. A `power` above 0 stands in for the log, on each energy over its mean.
+
+        The log magnifies the quiet parts, which noise fills first. A root flattens them.
+        """
+        if not power:
+            return self._transform @ np.log(energies, out=energies)
+        energies /= energies.mean(axis=1, keepdims=True)
+        np.log(energies, out=energies)
+        energies *= power
+        return (self._transform / np.float32(power)) @ np.exp(energies, out=energies)

@@ -72,14 +72,14 @@ def training_rows(items: Items, seconds: Float64, seed: int) -> Ints:
 
 
 def member_sizes(training: Items, seconds: Float64) -> list[str]:
-    repeats = int(np.maximum(seconds // SECONDS_A_CUT, 1).sum()) - len(session_counts(training)[1])
+    repeats = 2 * int(np.maximum(seconds // SECONDS_A_CUT, 1).sum()) - len(session_counts(training)[1])
     return [
-        "# For the members of the best system, whose eigenchannels are trained on short cuts.",
+        "# For the members of the best system, whose eigenchannels are trained on short cuts and copies.",
         "[train-ubm]",
         f"components = {min(components_for(seconds), 512)}",
         "[train-jfa]",
         "eigenvoices = 0",
-        f"eigenchannels = {min(30, repeats // 8)}",
+        f"eigenchannels = {min(45, repeats // 8)}",
     ]
 
 

@@ -44,14 +44,14 @@ def copy_ids(name: str, copies: int) -> list[str]:
 
 
 def with_copies(items: Items, copies: int) -> Items:
-    """Each item and then its copies, which the label `simulated` tells apart."""
+    """Each item and then its copies, which the label `augmented` tells apart."""
     if not copies:
         return items
     result = items.take(np.repeat(np.arange(len(items)), 1 + copies))
     ids = np.array([each for name in items.ids.tolist() for each in (name, *copy_ids(name, copies))], str)
-    earlier = result.label_or_blank("simulated")
-    simulated = np.where(ids != result.ids, "mixed", np.where(earlier == "", "none", earlier))
-    return replace(result, ids=ids, labels={**result.labels, "simulated": simulated})
+    return replace(
+        result, ids=ids, labels={**result.labels, "augmented": np.where(ids == result.ids, "no", "yes")}
+    )
 
 
 class Simulator:
