@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from spkv.core.arrays import Bools, Ints, Text, group_rows, places_in
+from spkv.core.arrays import Bools, Float32, Ints, Text, group_rows, places_in
 from spkv.errors import SpkvError, did_you_mean
 
 
@@ -16,19 +16,22 @@ class Items:
     A label is "" where it is unknown. A model whose sessions differ in a label holds all their values,
     separated by spaces. `speaker`, `gender`, `handset` and `recording` have a meaning to spkv.
     `source` names the items' origin in messages.
+    `quality` (items, measures) is that of `core.quality`, if the items came from audio that spkv measured.
     """
 
     ids: Text
     frames: Ints
     labels: Mapping[str, Text] = field(default_factory=dict)
     source: str = "the input"
+    quality: Float32 | None = None
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def take(self, rows: Ints | slice) -> "Items":
         labels = {name: values[rows] for name, values in self.labels.items()}
-        return Items(self.ids[rows], self.frames[rows], labels, self.source)
+        quality = None if self.quality is None else self.quality[rows]
+        return Items(self.ids[rows], self.frames[rows], labels, self.source, quality)
 
     def label_or_blank(self, name: str) -> Text:
         return self.labels.get(name, np.full(len(self), ""))
@@ -74,14 +77,24 @@ class Items:
             name: np.array([" ".join(sorted(set(values[rows].tolist()) - {""})) for rows in groups])
             for name, values in self.labels.items()
         }
-        return Items(ids, np.array([self.frames[rows].sum() for rows in groups]), labels, self.source)
+        frames, quality = np.array([self.frames[rows].sum() for rows in groups]), self.quality
+        if quality is not None:
+            quality = np.array([pooled_quality(quality[rows], self.frames[rows]) for rows in groups])
+        return Items(ids, frames, labels, self.source, quality)
+
+
+def pooled_quality(quality: Float32, frames: Ints) -> Float32:
+    """Of several recordings as one: each counts by its speech."""
+    return (frames @ quality / frames.sum()).astype(np.float32)
 
 
 def join_items(parts: Sequence[Items]) -> Items:
     names = sorted({name for part in parts for name in part.labels})
+    measured = [part.quality for part in parts if part.quality is not None]
     return Items(
         np.concatenate([part.ids for part in parts]),
         np.concatenate([part.frames for part in parts]),
         {name: np.concatenate([part.label_or_blank(name) for part in parts]) for name in names},
         parts[0].source,
+        np.concatenate(measured) if len(measured) == len(parts) else None,
     )

@@ -2,26 +2,27 @@
 
 With --detector energy, the defaults are the front end of the Symmetric Scoring paper; conf/d-norm.toml has
 that of the D-norm paper. The directory's labels travel with the features, and so do the stretches of audio
-that they came from. An utterance with the label content=speech, as from detect-speech, is taken whole.
+that they came from and measures of its quality. An utterance with the label content=speech, as from
+detect-speech, is taken whole.
 
 Example:
   spkv extract-feats --config conf/d-norm.toml data/train feats.h5
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from spkv.core.arrays import Array, Float32, Float64
 from spkv.core.features.resample import resample
+from spkv.core.quality import QUALITY, quality_of
 from spkv.core.simulation.filters import RATE
 from spkv.errors import ResourceError, SpkvError, UsageError
 from spkv.io.archive.writer import item_arrays
 from spkv.io.audio.cache import read_through_cache
 from spkv.io.audio.reader import read_utterances
-from spkv.io.audio.sources import Utterance
 from spkv.io.datadir.given_speech import GivenSpeech, read_given_speech
 from spkv.io.datadir.reader import DataDir, read_data_dir
 from spkv.io.files.atomic import StrPath
@@ -33,7 +34,12 @@ from spkv.stages.engine.options import PerItemOptions
 from spkv.stages.engine.parts import SKIPPED, write_in_parts
 from spkv.stages.engine.shared_options import allow_pipes_option, channel_option, where_option
 from spkv.system.front_end import Features, FrontEnd, FrontEndOptions, feature_arrays
+from spkv.system.speech_detector import SpeechDetector, speech_share
 from spkv.system.speed import check_speeds, extract_at_speed, items_at_speeds
+
+# The learned detector checks one in this many utterances of a front end that does not use it, which tells
+# `pack` how much of what that front end keeps is usually speech.
+CHECK_EVERY = 16
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,7 +102,7 @@ class _Extraction:
         cache = options.audio_cache
         audio = read_through_cache(cache, data, *how) if cache else read_utterances(data.utterances, *how)
         is_speech = (data.items.label_or_blank("content") == "speech") & options.vad
-        rows, features, skipped = [], [], []
+        rows, features, quality, shares, skipped = list[int](), [], [], [], []
         for row, (utterance, samples) in enumerate(zip(data.utterances, audio, strict=True)):
             if isinstance(samples, SpkvError):
                 skipped.append(f"{utterance.id}: {samples}")
@@ -108,25 +114,36 @@ class _Extraction:
                     if utterance.id not in given:
                         raise SpkvError(f"{options.speech} gives it no speech")
                     speech = given[utterance.id].within(seconds)
-                features += self._features(utterance, samples, speech)
+                own, measured = self._features(samples, speech, utterance.id)
+                if not (self.front_end.detector or len(rows) % CHECK_EVERY):
+                    found = SpeechDetector.shipped()(samples, options.sample_rate)
+                    shares.append(speech_share(own[0].stretches, found))
+                features += [each._replace(stretches=utterance.start + each.stretches) for each in own]
+                quality += measured
                 rows.append(row)
             except SpkvError as error:
                 if isinstance(error, ResourceError):
                     raise
                 skipped.append(f"{utterance.id}: {utterance.source.path}: {error}.")
-        items = items_at_speeds(
-            with_copies(data.items.take(np.array(rows, int)), options.augment), options.speed
-        )
-        return {**feature_arrays(items, features, self.front_end.size), SKIPPED: np.array(skipped, str)}
+        items = with_copies(data.items.take(np.array(rows, int)), options.augment)
+        items = replace(items, quality=np.array(quality, np.float32).reshape(-1, len(QUALITY)))
+        arrays = feature_arrays(items_at_speeds(items, options.speed), features, self.front_end.size)
+        checks = {} if self.front_end.detector else {"speech_shares": np.array(shares, np.float32)}
+        return {**arrays, **checks, SKIPPED: np.array(skipped, str)}
 
-    def _features(self, utterance: Utterance, samples: Float32, speech: Float64 | None) -> list[Features]:
-        """Of the utterance and of each copy, at each speed."""
+    def _features(
+        self, samples: Float32, speech: Float64 | None, name: str
+    ) -> tuple[list[Features], list[Float32]]:
+        """Of the utterance and of each copy: the features at each speed, and the quality."""
         rate, speeds = self.options.sample_rate, self.options.speed
         features = [extract_at_speed(self.front_end, samples, speed, speech) for speed in speeds]
+        speech = features[0].stretches
+        quality = [quality_of(samples, rate, speech)]
         if self.simulator:
             # A copy has its speech where the original has it, so that no noise can lose it.
-            speech, original = features[0].stretches, resample(samples, rate, RATE)
-            for name in copy_ids(utterance.id, self.options.augment):
-                copy = resample(self.simulator(name, "mixed", original), RATE, rate)
+            original = resample(samples, rate, RATE)
+            for copy_name in copy_ids(name, self.options.augment):
+                copy = resample(self.simulator(copy_name, "mixed", original), RATE, rate)
                 features += [extract_at_speed(self.front_end, copy, speed, speech) for speed in speeds]
-        return [each._replace(stretches=utterance.start + each.stretches) for each in features]
+                quality.append(quality_of(copy, rate, speech))
+        return features, quality

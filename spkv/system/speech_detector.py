@@ -10,10 +10,11 @@ from spkv.core.arrays import Array, Float32, Float64
 from spkv.core.features.resample import resample
 from spkv.core.speech.inputs import RATE, STEP
 from spkv.core.speech.network import Network
-from spkv.core.speech.stretches import speech_runs
+from spkv.core.speech.stretches import covered, speech_runs
 from spkv.io.archive.record import digest_of
 
 SHIPPED_WEIGHTS = Path(__file__).with_name("speech_detector.npz")
+SLACK_SECONDS = np.array([-0.2, 0.2])  # detectors disagree about breaths and the ends of words
 
 
 class SpeechDetector:
@@ -33,3 +34,10 @@ class SpeechDetector:
         """The start and end of each stretch of speech, in seconds: (stretches, 2)."""
         runs = speech_runs(self.network.log_odds(resample(samples, rate, RATE)))
         return np.minimum(runs * (STEP / RATE), len(samples) / rate)
+
+
+def speech_share(taken: Float64, speech: Float64) -> float:
+    """How much of the stretches that were `taken` for speech lies in those of `speech`, or close to them."""
+    times = np.arange(0, taken.max(), STEP / RATE / 2)
+    is_taken = covered(times, taken)
+    return float((is_taken & covered(times, speech + SLACK_SECONDS)).sum() / max(is_taken.sum(), 1))

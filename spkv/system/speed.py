@@ -1,6 +1,7 @@
 """Speed perturbation. A voice that is played faster or slower counts as a new speaker."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -37,4 +38,4 @@ def items_at_speeds(items: Items, speeds: Sequence[float]) -> Items:
     labels = {
         name: renamed(values) if name == "speaker" else values for name, values in copies.labels.items()
     }
-    return Items(renamed(copies.ids), copies.frames, labels, items.source)
+    return replace(copies, ids=renamed(copies.ids), labels=labels)

@@ -201,7 +201,7 @@ def test_export_names_the_arrays_of_models_and_backgrounds(tmp_path, chain):
         expected = dict(zip(models.items.ids, models.read(name), strict=True))
         np.testing.assert_equal(exported(models.path, tmp_path, *options), expected)
     assert {"means", "eigenvoices", "residual"} <= exported(chain / "jfa.h5", tmp_path).keys()
-    assert "It has frames, offset, y" in refused("export", "--array", "x", models.path, "x.npz")
+    assert "It has frames, offset, quality, y" in refused("export", "--array", "x", models.path, "x.npz")
     assert "exports as npz" in refused("export", chain / "ubm.h5", "ubm.txt")
 
 

@@ -103,7 +103,8 @@ class Archive:
 
     def read_items(self, group: str = "") -> Items:
         labels = {name: self.read(f"{group}labels/{name}") for name in self.names(f"{group}labels/")}
-        return Items(self.read(f"{group}ids"), self.read(f"{group}frames"), labels, str(self.path))
+        quality = self.read(f"{group}quality") if f"{group}quality" in self else None
+        return Items(self.read(f"{group}ids"), self.read(f"{group}frames"), labels, str(self.path), quality)
 
     @cached_property
     def items(self) -> Items:

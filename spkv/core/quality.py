@@ -1,0 +1,71 @@
+"""What a recording is like apart from the voice: its noise, band, clipping and reverberation.
+
+Only the speech and the short pauses beside it are measured, and gain changes nothing.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from spkv.core.arrays import Float32, Float64
+from spkv.core.features.resample import resample
+from spkv.core.features.spectrum import FilterBank, fft_size
+from spkv.core.speech.stretches import covered
+
+# The columns of `quality_of`, all in decibels. Archives hold them in this order.
+QUALITY = ("snr", "snr_low", "snr_high", "low_edge", "high_edge", "tilt", "peaks", "decay")
+LEAST_RATE, FRAME_SECONDS, PREEMPHASIS = 8000, 0.032, 0.9
+PAUSE_SECONDS = np.array([-0.25, 0.25])
+BANDS_HZ = ((100, 3400), (300, 1000), (2000, 3300), (60, 160))
+WHOLE, LOW, HIGH, LOW_EDGE, HIGH_EDGE = range(5)
+# The high edge, as shares of half the sample rate, or of 8 kHz at most.
+EDGE_SHARES, HIGHEST_HZ = np.array([0.89, 0.96]), 8000
+FLOOR_QUANTILE, PEAK_QUANTILE, FALL_QUANTILE, FALL_FRAMES = 0.1, 0.98, 0.05, 2
+# A frame below this share of the loudest is padding or a muted line, and hides the noise floor.
+DIGITAL_SILENCE = np.float32(1e-8)
+
+
+def quality_of(samples: Float32, rate: int, speech: Float64) -> Float32:
+    """The measures of QUALITY. speech: its stretches in seconds, (stretches, 2).
+
+    snr: the mean level over that of the quietest tenth of the frames, in the whole band and in two parts.
+    low_edge, high_edge: the level at each end of the spectrum, over that of the band next to it.
+    tilt: the high band over the low. peaks: the highest samples over the mean level, which clipping lowers.
+    decay: how far the level falls in 64 ms where it falls fastest, which a room or noise lowers.
+    """
+    if rate < LEAST_RATE:
+        samples, rate = resample(samples, rate, LEAST_RATE), LEAST_RATE
+    bank = _bank(rate)
+    if (count := len(samples) // bank.hop) <= FALL_FRAMES:
+        return np.zeros(len(QUALITY), np.float32)
+    energies = bank(samples, count)[:, :count]
+    is_near = covered(np.arange(count, dtype=np.float64) * (bank.hop / rate), speech + PAUSE_SECONDS)
+    silence = DIGITAL_SILENCE * energies[WHOLE].max()
+    if len(kept := np.flatnonzero(is_near & (energies[WHOLE] > silence))) <= FALL_FRAMES:
+        return np.zeros(len(QUALITY), np.float32)
+    energies = energies.take(kept, axis=1) + silence / 10
+    frames = samples[: count * bank.hop].reshape(count, -1)
+    peaks = np.sort(np.maximum(frames.max(axis=1), -frames.min(axis=1))[kept])
+    falls = np.sort(energies[WHOLE, FALL_FRAMES:] / energies[WHOLE, :-FALL_FRAMES])
+    floors = np.sort(energies[:LOW_EDGE])[:, int(FLOOR_QUANTILE * len(kept))]
+    means = energies.sum(axis=1) / len(kept)
+    power = np.vecdot(frames, frames)[kept].sum() / (len(kept) * bank.hop)
+    ratios = [
+        *(means[:LOW_EDGE] / floors),
+        means[LOW_EDGE] / means[LOW],
+        means[HIGH_EDGE] / means[HIGH],
+        means[HIGH] / means[LOW],
+        peaks[int(PEAK_QUANTILE * len(kept))] ** 2 / power,
+        1 / falls[int(FALL_QUANTILE * len(falls))],
+    ]
+    return 10 * np.log10(np.array(ratios, np.float32))
+
+
+@cache
+def _bank(rate: int) -> FilterBank:
+    """Pre-emphasis keeps the strong low frequencies from leaking into the edge, and the filters undo it."""
+    window = round(FRAME_SECONDS * rate)
+    hertz = np.fft.rfftfreq(fft_size(window), 1 / rate)
+    low, high = np.array([*BANDS_HZ, EDGE_SHARES * min(rate / 2, HIGHEST_HZ)]).T[:, :, None]
+    emphasis = np.abs(1 - PREEMPHASIS * np.exp(-2j * np.pi * hertz / rate)) ** 2
+    return FilterBank(window, window, PREEMPHASIS, ((low <= hertz) & (hertz <= high)) / emphasis)
