@@ -20,7 +20,7 @@ from stage_rows import Row, Stages
 
 FILE_SECONDS = 30
 # The rows nearest their targets, which a moment of load on the machine could decide, are medians.
-REPEATS = {"mfcc": 5, "front_end": 5, "statistics": 5, "e_step": 3}
+REPEATS = {"mfcc": 5, "front_end": 5, "default_front_end": 5, "statistics": 5, "e_step": 3}
 
 
 def seconds(value: float) -> str:

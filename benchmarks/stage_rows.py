@@ -67,8 +67,8 @@ class Stages:
 
     def rows(self) -> list[Callable[[], Row]]:
         return [
-            self.mfcc, self.front_end, self.em_pass, self.statistics, self.llr,
-            self.e_step, self.point_estimate, self.enrolment, self.kl,
+            self.mfcc, self.front_end, self.default_front_end, self.em_pass, self.statistics,
+            self.llr, self.e_step, self.point_estimate, self.enrolment, self.kl,
         ]  # fmt: skip
 
     def kaldi(self, command: str, jobs: int | None = None) -> Cost:
@@ -95,6 +95,14 @@ class Stages:
 
     def front_end(self) -> Row:
         """MFCC, Δ, ΔΔ, VAD, and mean and variance normalisation: the part of our chain that Kaldi has too."""
+        options = ("--detector", "energy", "--no-mva", "--normalization", "mean-variance")
+        return self._beside_kaldis_chain("Front end, energy detector", 3, 0.9, *options)
+
+    def default_front_end(self) -> Row:
+        """Ours also has the learned detector, MVA and warping."""
+        return self._beside_kaldis_chain("Default front end", 1.5, 0.7)
+
+    def _beside_kaldis_chain(self, name: str, target: float, agreement: float, *options: str) -> Row:
         theirs = self.kaldi(
             f"{KALDI_MFCC} ark:mfcc.JOB.ark; compute-vad ark:mfcc.JOB.ark ark:vad.JOB.ark; "
             "add-deltas ark:mfcc.JOB.ark ark:- | "
@@ -102,12 +110,10 @@ class Stages:
             "compute-cmvn-stats ark:voiced.JOB.ark ark:cmvn.JOB.ark; "
             "apply-cmvn --norm-vars=true ark,s,cs:cmvn.JOB.ark ark:voiced.JOB.ark ark:chain.JOB.ark"
         )
-        ours = self.spkv(
-            "extract-feats", "--no-mva", "--normalization", "mean-variance", self.data, "chain.h5"
-        )
+        ours = self.spkv("extract-feats", *options, self.data, "chain.h5")
         # The two VADs choose different frames, so compare what does not depend on the choice.
         a, b = (np.corrcoef(x.T) - np.eye(39) for x in self._same_frames("chain.h5", "chain.0.ark"))
-        return Row("Whole front end", "Kaldi", 2, theirs, ours, agreeing("feature correlations", a, b, 0.9))
+        return Row(name, "Kaldi", target, theirs, ours, agreeing("feature correlations", a, b, agreement))
 
     def em_pass(self) -> Row:
         theirs = self.kaldi(
