@@ -25,7 +25,7 @@ from spkv.io.archive import Archive, is_intact
 
 RECIPES = Path(__file__).resolve().parents[1] / "recipes"
 COMMANDS = [
-    "extract-feats ../data/eval feats.h5",
+    "extract-feats --detector energy ../data/eval feats.h5",
     "train-ubm --components 32 --iterations 6 feats.h5 ubm.h5",
     "acc-stats ubm.h5 feats.h5 stats.h5",
     "train-jfa --eigenvoices 5 --eigenchannels 5 --iterations 5 ubm.h5 stats.h5 jfa.h5",

@@ -36,7 +36,8 @@ KALDI_STEPS = Path(__file__).absolute().parent / "rivals/kaldi_ivector.sh"
 # That of Kaldi's sre08 recipe: 20 cepstra with the energy, Δ and ΔΔ, and the mean removed. At 40 dB our VAD
 # keeps about as many of the background's frames as Kaldi's.
 FRONT_END = (
-    "--cepstra 19 --filters 23 --low-hz 20 --high-hz 3700 --no-mva --normalization mean --vad-range-db 40"
+    "--cepstra 19 --filters 23 --low-hz 20 --high-hz 3700 --no-mva --normalization mean "
+    "--detector energy --vad-range-db 40"
 )
 UBM_PASSES, EXTRACTOR_PASSES = 4, 5
 LEARNS_COVARIANCES = {"kaldi_diagonal": "false", "kaldi_full": "true"}
