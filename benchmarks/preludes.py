@@ -31,7 +31,10 @@ def preludes() -> dict[str, Float32]:
     return {
         "Ring tone": tone("ring, North America", 3.013),
         "DTMF": tone("DTMF", 2.507),
-        **{f"10 s of {name}": read_audio(path, RATE)[20 * RATE : 30 * RATE + 37] for name, path in music.items()},
+        **{
+            f"10 s of {name}": read_audio(path, RATE)[20 * RATE : 30 * RATE + 37]
+            for name, path in music.items()
+        },
     }
 
 

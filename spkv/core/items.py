@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from spkv.core.arrays import Bools, Float32, Ints, Text, group_rows, places_in
+from spkv.core.arrays import Array, Bools, Float32, Ints, Text, group_rows, places_in
 from spkv.errors import SpkvError, did_you_mean
+
+EXTRAS = ("quality", "sessions")
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +19,7 @@ class Items:
     separated by spaces. `speaker`, `gender`, `handset` and `recording` have a meaning to spkv.
     `source` names the items' origin in messages.
     `quality` (items, measures) is that of `core.quality`, if the items came from audio that spkv measured.
+    Models of such items have their ids as `sessions`, separated by spaces.
     """
 
     ids: Text
@@ -24,14 +27,20 @@ class Items:
     labels: Mapping[str, Text] = field(default_factory=dict)
     source: str = "the input"
     quality: Float32 | None = None
+    sessions: Text | None = None
 
     def __len__(self) -> int:
         return len(self.ids)
 
+    @property
+    def extras(self) -> dict[str, Array]:
+        """Those of EXTRAS that it has."""
+        return {name: values for name in EXTRAS if (values := getattr(self, name)) is not None}
+
     def take(self, rows: Ints | slice) -> "Items":
         labels = {name: values[rows] for name, values in self.labels.items()}
-        quality = None if self.quality is None else self.quality[rows]
-        return Items(self.ids[rows], self.frames[rows], labels, self.source, quality)
+        extras = {name: values[rows] for name, values in self.extras.items()}
+        return Items(self.ids[rows], self.frames[rows], labels, self.source, **extras)
 
     def label_or_blank(self, name: str) -> Text:
         return self.labels.get(name, np.full(len(self), ""))
@@ -77,10 +86,12 @@ class Items:
             name: np.array([" ".join(sorted(set(values[rows].tolist()) - {""})) for rows in groups])
             for name, values in self.labels.items()
         }
-        frames, quality = np.array([self.frames[rows].sum() for rows in groups]), self.quality
-        if quality is not None:
-            quality = np.array([pooled_quality(quality[rows], self.frames[rows]) for rows in groups])
-        return Items(ids, frames, labels, self.source, quality)
+        frames = np.array([self.frames[rows].sum() for rows in groups])
+        if self.quality is None:
+            return Items(ids, frames, labels, self.source)
+        quality = np.array([pooled_quality(self.quality[rows], self.frames[rows]) for rows in groups])
+        sessions = np.array([" ".join(self.ids[rows].tolist()) for rows in groups])
+        return Items(ids, frames, labels, self.source, quality, sessions)
 
 
 def pooled_quality(quality: Float32, frames: Ints) -> Float32:
@@ -90,11 +101,11 @@ def pooled_quality(quality: Float32, frames: Ints) -> Float32:
 
 def join_items(parts: Sequence[Items]) -> Items:
     names = sorted({name for part in parts for name in part.labels})
-    measured = [part.quality for part in parts if part.quality is not None]
+    extras = [name for name in EXTRAS if all(name in part.extras for part in parts)]
     return Items(
         np.concatenate([part.ids for part in parts]),
         np.concatenate([part.frames for part in parts]),
         {name: np.concatenate([part.label_or_blank(name) for part in parts]) for name in names},
         parts[0].source,
-        np.concatenate(measured) if len(measured) == len(parts) else None,
+        **{name: np.concatenate([part.extras[name] for part in parts]) for name in extras},
     )

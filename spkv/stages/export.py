@@ -36,6 +36,7 @@ from spkv.system.source import Source
 FORMAT_OF_SUFFIX = {".npz": "npz", ".ark": "ark"}
 # The array that an archive is about. Without one of these, its first is taken.
 MAIN_ARRAYS = ("features", "vector", "offset", "first", "kl2")
+NOT_FOR_EXPORT = ("ids", "sessions", "skipped", "speech_shares")
 TRIALS_AT_ONCE = 1 << 16
 log = logging.getLogger(__name__)
 
@@ -92,7 +93,7 @@ def _entries(archive: Archive, options: Options) -> Iterator[tuple[str, Array]]:
         name
         for name in archive.names()
         if name == "features"
-        or (name not in ("ids", "skipped") and "/" not in name and archive.shape(name)[0] == len(items))
+        or (name not in NOT_FOR_EXPORT and "/" not in name and archive.shape(name)[0] == len(items))
     ]
     name = options.array or min(names, key=lambda each: (each not in MAIN_ARRAYS, each == "frames"))
     if name not in names:

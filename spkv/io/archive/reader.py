@@ -14,7 +14,7 @@ import h5py
 import numpy as np
 
 from spkv.core.arrays import Array
-from spkv.core.items import Items
+from spkv.core.items import EXTRAS, Items
 from spkv.errors import ResourceError, SpkvError
 from spkv.io.archive.blank_chunks import refuse_wiped
 from spkv.io.archive.record import Record, format_version
@@ -103,8 +103,8 @@ class Archive:
 
     def read_items(self, group: str = "") -> Items:
         labels = {name: self.read(f"{group}labels/{name}") for name in self.names(f"{group}labels/")}
-        quality = self.read(f"{group}quality") if f"{group}quality" in self else None
-        return Items(self.read(f"{group}ids"), self.read(f"{group}frames"), labels, str(self.path), quality)
+        extras = {name: self.read(group + name) for name in EXTRAS if group + name in self}
+        return Items(self.read(f"{group}ids"), self.read(f"{group}frames"), labels, str(self.path), **extras)
 
     @cached_property
     def items(self) -> Items:

@@ -107,8 +107,8 @@ def write_archive(
 def item_arrays(items: Items, group: str = "") -> dict[str, Array]:
     """The datasets that `Archive.read_items` reads back."""
     labels = {f"{group}labels/{name}": values for name, values in items.labels.items()}
-    quality = {} if items.quality is None else {f"{group}quality": items.quality}
-    return {f"{group}ids": items.ids, f"{group}frames": items.frames, **labels, **quality}
+    extras = {group + name: values for name, values in items.extras.items()}
+    return {f"{group}ids": items.ids, f"{group}frames": items.frames, **labels, **extras}
 
 
 def _fixed_text(texts: list[str]) -> Array:
