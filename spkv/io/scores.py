@@ -12,6 +12,8 @@ SIDES = ("models", "tests")
 COHORTS = ("z_cohort", "t_cohort")
 TRIAL_ARRAYS = ("model_rows", "test_rows", "scores")
 COHORT_BLOCKS = ("z_scores", "t_scores", "zt_scores")
+# From score-system: for each trial, why the system would not answer it, or 0.
+WITHHELD = "withheld"
 
 
 def read_score_set(archive: Archive, cohorts: bool = True) -> ScoreSet:

@@ -93,7 +93,15 @@ def _notes(rows: Sequence[Row], columns: Sequence[str]) -> list[str]:
             notes.append(
                 f"{row['system']} was calibrated on {count} of these speakers, so its Cllr is optimistic."
             )
+    notes += [_withheld_note(row) for row in rows if row.get("withheld")]
     return [*notes, *{row["system"]: reversed_note(row) for row in rows if "negated_eer" in row}.values()]
+
+
+def _withheld_note(row: Row) -> str:
+    return (
+        f"{row['system']} ({row['condition']}) withheld {row['withheld'] / row['trials']:.1%} of the trials: "
+        f"{row['withheld']}, with {row['withheld_targets']} of the targets. The figures include them."
+    )
 
 
 def overlap_note(system: str, speakers: int) -> str:

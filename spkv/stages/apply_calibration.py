@@ -22,7 +22,7 @@ from spkv.options import option
 from spkv.stages.engine.build import Build
 from spkv.stages.engine.options import BuildOptions
 from spkv.stages.engine.training_speakers import CALIBRATED, voices
-from spkv.stages.results.fusion_inputs import contents_of, score_matrix, sides_of, signature
+from spkv.stages.results.fusion_inputs import contents_of, quality_of, score_matrix, sides_of, signature
 from spkv.stages.results.score_files import SystemScores, read_system, read_systems, system_names
 
 log = logging.getLogger(__name__)
@@ -67,7 +67,9 @@ def run(
     low, high = trained.frame_range.T
     if frames.all() and low.all() and (outside := ((frames < low) | (frames > high)).any(axis=1).sum()):
         log.warning("%d trials have a duration outside those that were calibrated", outside)
-    ratios = trained(score_matrix(systems), frames)
+    ratios = trained(
+        score_matrix(systems), frames, quality_of(sides, first.path) if trained.uses_quality else None
+    )
     result = replace(sides, scores=ratios.clip(*trained.bounds) if options.bound else ratios)
     build.write("scores", {}, score_arrays(result))
 

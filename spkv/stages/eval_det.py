@@ -123,6 +123,7 @@ def run(key: StrPath, scores: Sequence[StrPath], options: Options = Options()) -
     for condition, rows in trial_groups(answers, systems, options.by).items():
         is_target = answers.is_target[rows]
         values = {system.name: system.scores[rows] for system in systems}
+        withheld = {each.name: each.withheld[rows] for each in systems if each.withheld is not None}
         detections = _detections(condition, values, is_target)
         extras: dict[str, dict[str, Any]] = {}
         if speakers and options.bootstrap:
@@ -133,6 +134,11 @@ def run(key: StrPath, scores: Sequence[StrPath], options: Options = Options()) -
         for name, detection in detections.items():
             targets, trials = len(detection.targets), len(detection.targets) + len(detection.nontargets)
             counts = {"trials": trials, "targets": targets, "missing": len(is_target) - trials}
+            if name in withheld:
+                counts |= {
+                    "withheld": int(withheld[name].sum()),
+                    "withheld_targets": int(withheld[name][is_target].sum()),
+                }
             results.append(
                 {"system": name, "condition": condition, **counts, **detection.measure(options.costs)}
                 | extras.get(name, {})

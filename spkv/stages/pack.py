@@ -5,7 +5,8 @@ backgrounds and cohorts, so the packed system is the one that was measured. They
 their contents, in INPUT's folder and below; for an INPUT in `scores`, from the folder above.
 A system of format version 1 as INPUT is written in today's format.
 
-`verify` gives likelihood ratios only if the calibration's speakers are in no training set or cohort.
+`verify` gives likelihood ratios only if the calibration's speakers are in no training set or cohort, and
+only for recordings like the calibration's, which `pack` measures from their features.
 
 Example:
   spkv pack exp/demo/calibration.h5 system.h5
@@ -33,7 +34,7 @@ from spkv.stages.engine.options import BuildOptions
 from spkv.stages.engine.training_speakers import CALIBRATION_SET, voices
 from spkv.system.history import version_1
 from spkv.system.history.assembly import Assembly, Measured
-from spkv.system.history.plan import BranchPlan, Plan
+from spkv.system.history.plan import BranchPlan, Plan, encoded_node
 from spkv.system.parts import manifest_of
 
 log = logging.getLogger(__name__)
@@ -63,8 +64,6 @@ def run(input: StrPath, system: StrPath, options: Options = Options()) -> None:
         assembly, no_ratio = version_1.assembly_of(archive)
     else:
         assembly, no_ratio = _assembly_of(archive, build, options.search)
-    if no_ratio:
-        log.warning("verify will give scores but no likelihood ratios: %s", no_ratio)
     if (bits := assembly.bits_within(options.cohort_size * 1e6)) < WIDTHS[0]:
         log.info(
             "the cohorts are rounded to %d bits a value, for a --cohort-size of %g MB",
@@ -72,6 +71,8 @@ def run(input: StrPath, system: StrPath, options: Options = Options()) -> None:
             options.cohort_size,
         )
     packed = assembly.system(no_ratio, bits)
+    if packed.no_ratio:
+        log.warning("verify will give scores but no likelihood ratios: %s", packed.no_ratio)
     with build.workspace() as scratch:
         write_manifest(system, manifest_of(packed), build.record("system", {}), scratch)
     log.info("wrote %s: %s", system, ", ".join(packed.names))
@@ -84,6 +85,7 @@ def _assembly_of(archive: Archive, build: Build, search: Sequence[Path]) -> tupl
     uses = [use for node in fixed.values() for use in training_data(node)] if plan.calibration else []
     wanted = [*fixed.values(), *filter(None, [plan.calibration]), *(data for data, _ in uses)]
     wanted += [node for branch in plan.branches for node in (branch.scoring, branch.sides[0])]
+    wanted += [encoded_node(side) for branch in plan.branches for side in branch.sides if plan.calibration]
     folder = archive.path.absolute().parent
     folders = [folder.parent if folder.name == "scores" else folder, *search]
     found = _locate(wanted, folders, {archive.digest: archive})

@@ -4,6 +4,9 @@ Trials name utterances as tests, and as models too unless there is --enroll. The
 archive. A calibrated system gives natural-log likelihood ratios, as `apply-calibration` does; any other, its
 normalised score. Labels such as the gender come from the data directory.
 
+A trial that `verify` would not answer, as too unlike the calibration's, is marked in the archive and counted.
+Its ratio is 1, which favours neither answer, and `eval-det` reports the share of such trials.
+
 Example:
   spkv score-system --enroll data/eval/enroll system.h5 data/eval data/eval/key scores.h5
 """
@@ -23,6 +26,7 @@ from spkv.io.archive import Archive
 from spkv.io.archive.writer import item_arrays
 from spkv.io.datadir.reader import DataDir, read_data_dir
 from spkv.io.files.atomic import StrPath
+from spkv.io.scores import WITHHELD
 from spkv.options import option
 from spkv.parallel.chunks import chunk_slices
 from spkv.parallel.runner import Runner
@@ -36,6 +40,7 @@ from spkv.stages.scorers.driver import read_pairs
 from spkv.system.audio import read_all
 from spkv.system.batch import Side, batches
 from spkv.system.branch import TEST_HANDSET
+from spkv.system.explanations import SHORT_REASONS
 from spkv.system.loading import read_system
 from spkv.system.member import LabelError
 from spkv.system.system import System, TrialScores
@@ -54,6 +59,7 @@ class Options(PerItemOptions):
         True, "Give likelihood ratios if the system can. Without, its weighted mean score."
     )
     bound: bool = option(False, "Limit the ratios to what the calibration's trials support, as verify does.")
+    withhold: bool = option(True, "Give withheld trials a ratio of 1. Without, they are only marked.")
     only: str | None = option(None, "Give this one of a fusion's normalised scores instead.", metavar="NAME")
     where: tuple[str, ...] = where_option("trials of models")
     channel: str | None = channel_option()
@@ -106,6 +112,17 @@ def run(
         first += len(chunk.items)
     with remedy(LabelError, LABEL_REMEDY):
         write_prepared_parts(build, options, "scores", fingerprints, prepare, chunks)
+    if not options.shard and WITHHELD in (written := Archive(scores)):
+        _report_withheld(written.read(WITHHELD))
+
+
+def _report_withheld(flags: Array) -> None:
+    counts = {words: np.count_nonzero(flags & flag) for flag, words in SHORT_REASONS.items()}
+    reasons = "; ".join(f"{count} with {words}" for words, count in counts.items() if count)
+    if count := np.count_nonzero(flags):
+        log.warning(
+            "%d of %d trials are withheld: %s. `spkv verify` explains each", count, len(flags), reasons
+        )
 
 
 @dataclass(frozen=True)
@@ -144,14 +161,17 @@ class _Work:
     def score(self, chunk: _Chunk) -> Mapping[str, Array]:
         names = {"recording", "content", *(["handset"] if TEST_HANDSET in self.system.needed_labels else [])}
         (model_rows, test_rows), first = chunk.trials, 0
-        scores, frames = [], []
+        scores, withheld, frames = [], [], []
         for batch in batches(self._sides(chunk, names)):
             own = slice(*np.searchsorted(test_rows, [first, first + len(batch)]))
-            scored = self.system.score_trials(self.people, batch, model_rows[own], test_rows[own] - first)
-            scores.append(self._chosen(scored))
+            trials = self.people, batch, model_rows[own], test_rows[own] - first
+            scored = self.system.score_trials(*trials)
+            withheld.append(self.system.withheld(*trials, scored))
+            scores.append(self._chosen(scored, withheld[-1]))
             frames.append(batch.frames(self.system.encoders[0]))
             first += len(batch)
-        return {"scores": np.concatenate(scores), "tests/frames": np.concatenate(frames)}
+        marks = {WITHHELD: np.concatenate(withheld)} if self.system.conditions else {}
+        return {"scores": np.concatenate(scores), "tests/frames": np.concatenate(frames), **marks}
 
     def _sides(self, chunk: _Chunk, label_names: set[str]) -> Iterator[Side | SpkvError]:
         items, columns = chunk.items, {name: chunk.items.label_or_blank(name) for name in sorted(label_names)}
@@ -160,13 +180,13 @@ class _Work:
             labels = {name: str(values[row]) for name, values in columns.items() if values[row]}
             yield self.system.listen(list(islice(audio, size)), str(items.ids[row]), labels)
 
-    def _chosen(self, scored: TrialScores) -> Float64:
+    def _chosen(self, scored: TrialScores, withheld: Array) -> Float64:
         system, options = self.system, self.options
         if options.only:
             return scored.scores[:, system.names.index(options.only)]
         if not (system.calibration and options.calibrate):
             return scored.scores @ system.fusion
-        ratios = system.calibration(*scored)
+        ratios = np.where(options.withhold & (withheld > 0), 0, system.calibration(*scored))
         return ratios.clip(*system.calibration.bounds) if options.bound else ratios
 
 

@@ -18,13 +18,14 @@ from typing import Any
 
 import numpy as np
 
-from spkv.core.arrays import Bools, Float64, Ints
-from spkv.core.evaluation.calibration import cross_validate, train_calibration
+from spkv.core.arrays import Bools, Float64, Ints, Text
+from spkv.core.evaluation.calibration import cross_validate, train_calibration, weight_covariance
 from spkv.core.evaluation.metrics import Detection
+from spkv.core.evaluation.validation import Validation
 from spkv.core.trials import Column, Key
 from spkv.errors import SpkvError, UsageError
 from spkv.io.archive import Archive
-from spkv.io.calibration import read_calibration
+from spkv.io.calibration import Sample, calibration_arrays, read_calibration
 from spkv.io.files.atomic import StrPath
 from spkv.io.scores import score_arrays
 from spkv.options import option
@@ -33,10 +34,13 @@ from spkv.report.tables import Table
 from spkv.stages.engine.build import Build
 from spkv.stages.engine.options import BuildOptions
 from spkv.stages.engine.shared_options import seed_option, utt2spk_option
-from spkv.stages.results.fusion_inputs import contents_of, score_matrix, sides_of, signature
+from spkv.stages.results.fusion_inputs import contents_of, quality_of, score_matrix, sides_of, signature
 from spkv.stages.results.overlap import allow_overlap_option, overlaps
 from spkv.stages.results.score_files import read_systems, read_usable_key
-from spkv.stages.results.trial_labels import known_speakers, trial_speakers
+from spkv.stages.results.trial_labels import known_speakers, side_speakers, trial_speakers
+
+# `pack` learns the conditions from the recordings of this many target and non-target trials.
+SAMPLED_TRIALS = (800, 400)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +49,9 @@ class Options(BuildOptions):
         0.5, "The targets' share of the weight; it says where fit matters.", above=0, below=1
     )
     durations: bool = option(False, "Let the scale and the offset vary with both sides' log durations.")
+    quality: bool = option(
+        False, "Take out what the recordings' noise, band and clipping add to the scores of non-targets."
+    )
     folds: int | None = option(
         None, "Also cross-validate, over this many groups of speakers.", low=4, high=100
     )
@@ -96,20 +103,56 @@ def run(
         builds[0].record("calibration", {})  # refuses to replace scores before any other file is written
         sides, frames = sides_of(answers.trials, systems[0], options.durations)
         matrix, is_target = score_matrix(systems), answers.is_target
-        trained = train_calibration(matrix, frames, is_target, options.prior, options.durations)
-        arrays = vars(trained) | {
+        quality = quality_of(sides, systems[0].path) if options.quality else None
+        trained = train_calibration(
+            matrix, frames, is_target, options.prior, options.durations, None, quality
+        )
+        fitted = ratios = trained(matrix, frames, quality)
+        arrays = {
             "systems": np.array([system.name for system in systems]),
             "signatures": np.array([signature(system) for system in systems]),
             "speakers": speakers,
-            "training_cllr": _cllrs(trained(matrix, frames), is_target),
+            "training_cllr": _cllrs(fitted, is_target),
         }
         if folds is not None:
-            ratios = cross_validate(matrix, frames, is_target, folds, options.prior, trained)
+            ratios = cross_validate(matrix, frames, is_target, folds, options.prior, trained, quality)
             arrays["cross_validated_cllr"] = _cllrs(ratios, is_target)
             if options.cross_validated:
                 builds[1].write("scores", {}, score_arrays(replace(sides, scores=ratios)))
+        names, codes = _people(answers, side_speakers(answers, systems, options.utt2spk))
+        covariance = weight_covariance(trained, matrix, frames, quality, is_target, codes, options.prior)
+        validation = Validation.of(ratios, is_target, covariance, len(speakers), options.folds or 0)
+        arrays |= calibration_arrays(
+            trained, validation, _sample(answers, names, codes, fitted, options.seed)
+        )
         builds[0].write("calibration", {}, arrays)
     return _summary(Archive(calibration)) | ({"trained_speakers": shared} if shared else {})
+
+
+def _people(key: Key, speakers: Sequence[Column]) -> tuple[Text, Ints]:
+    """Their names, and those of each trial (trials, 2). A side whose speaker is unknown stands for itself."""
+    sides = [
+        Column(
+            np.where(side.values == "", ids.values, side.values) if side.codes is ids.codes else side.values,
+            side.codes,
+        )
+        for side, ids in zip(speakers, (key.trials.model, key.trials.test), strict=True)
+    ]
+    names = np.union1d(*(side.values for side in sides))
+    return names, np.column_stack(
+        [np.searchsorted(names, side.values).astype(np.int32)[side.codes] for side in sides]
+    )
+
+
+def _sample(key: Key, names: Text, codes: Ints, ratios: Float64, seed: int) -> Sample:
+    random, kinds = np.random.default_rng(seed), map(np.flatnonzero, (key.is_target, ~key.is_target))
+    drawn = (
+        random.choice(each, min(len(each), most), False)
+        for each, most in zip(kinds, SAMPLED_TRIALS, strict=True)
+    )
+    rows = np.sort(np.concatenate(list(drawn)))
+    ids = [side.values[side.codes[rows]] for side in (key.trials.model, key.trials.test)]
+    return Sample(ids, list(names[codes[rows].T]), key.is_target[rows], ratios[rows])
 
 
 def _folds(speakers: tuple[Column, Column], options: Options) -> Ints:

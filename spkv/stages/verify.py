@@ -1,7 +1,8 @@
 """Compare recordings with one or more of a known speaker, by a system that `pack` made.
 
 For each test it prints the score, the calibrated likelihood ratio and the Bayes decision. The ratio is
-bounded by what the calibration's trials can support, and holds only for recordings like theirs.
+bounded by what the calibration's trials can support, and is withheld, with the decision, for recordings
+unlike theirs; a note then says what differs.
 
 `path:B` picks a channel, and `path@START-END` a time range, in seconds or as minutes:seconds. With several
 tests, --json prints a list.
@@ -90,5 +91,11 @@ def _text(verdict: Verdict, options: Options, named: bool) -> str:
                 f"{verdict.llr:.2f} (log10 {verdict.llr / math.log(10):.2f}; a likelihood ratio of {odds})",
             ),
             ("decision", f"{verdict.decision} (threshold {verdict.threshold:.2f} at {options.costs[0]})"),
+        ]
+    elif verdict.withheld:
+        lines += [("decision", "withheld, and no likelihood ratio")]
+    elif verdict.decision:
+        lines += [
+            ("decision", f"{verdict.decision} (score {verdict.score:.2f}, threshold {verdict.threshold:.2f})")
         ]
     return "\n".join(f"{title:<10}{text}" for title, text in [*lines, *(("note", n) for n in verdict.notes)])

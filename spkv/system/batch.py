@@ -1,31 +1,37 @@
 """Sides of trials on their way through a system's parts."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from spkv.core.arrays import Ints, lengths_of, offsets_of
-from spkv.core.items import Items
+from spkv.core.arrays import Float32, Ints, lengths_of, offsets_of
+from spkv.core.items import Items, pooled_quality
 from spkv.errors import SpkvError, listing
 from spkv.system.audio import Audio
 from spkv.system.encoders import Encoder, SharedAudio
+from spkv.system.profile import Heard
 from spkv.system.source import Enrolled, Source
 from spkv.system.steps.step import Step
 
 # Enough for long matrix products, and little enough that memory does not grow with the work.
 BATCH_SIDES, BATCH_FRAMES = 256, 100_000
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False)
 class Side:
-    """One person's recordings, as each encoder gives them. It is enrolled or tested, and holds no audio."""
+    """One person's recordings, as each encoder gives them. It is enrolled or tested, and holds no audio.
+
+    heard: one for each recording. A side without them can be scored, but not judged.
+    """
 
     name: str
     recordings: tuple[str, ...]
     labels: Mapping[str, str]
     encoded: Mapping[Encoder, Sequence[Any]]
+    heard: tuple[Heard, ...] = ()
 
     @classmethod
     def of(
@@ -35,7 +41,7 @@ class Side:
         labels: Mapping[str, str],
         encoders: Sequence[Encoder],
     ) -> "Side":
-        names, encoded = [], {encoder: list[Any]() for encoder in encoders}
+        names, heard, encoded = [], [], {encoder: list[Any]() for encoder in encoders}
         for audio in recordings:
             if isinstance(audio, SpkvError):
                 raise audio
@@ -43,7 +49,8 @@ class Side:
             shared = SharedAudio(audio, labels.get("content") == "speech")
             for encoder, results in encoded.items():
                 results.append(encoder.encode(shared))
-        return cls(name, tuple(names), labels, encoded)
+            heard.append(encoders[0].heard(shared, encoded[encoders[0]][-1]))
+        return cls(name, tuple(names), labels, encoded, tuple(heard))
 
     def frames(self, encoder: Encoder) -> int:
         return sum(map(encoder.frames, self.encoded[encoder]))
@@ -54,6 +61,12 @@ class Side:
         encoder = next(iter(self.encoded))
         return self.frames(encoder) * encoder.frame_seconds
 
+    @property
+    def quality(self) -> Float32:
+        encoder, encoded = next(iter(self.encoded.items()))
+        frames = np.array([encoder.frames(each) for each in encoded])
+        return pooled_quality(np.array([each.quality for each in self.heard]), frames)
+
 
 class Batch:
     """Sides that go through the parts together. Each form is computed once, however many members need it."""
@@ -62,9 +75,17 @@ class Batch:
         self.sides = sides
         self._sizes = lengths_of(side.recordings for side in sides)
         self._forms: dict[tuple[Any, ...], Source] = {}
+        self._results: dict[object, Any] = {}
 
     def __len__(self) -> int:
         return len(self.sides)
+
+    def once(self, owner: object, compute: Callable[[], Result]) -> Result:
+        """What a part makes of the whole batch, which is kept for the next that asks."""
+        if owner not in self._results:
+            self._results[owner] = compute()
+        result: Result = self._results[owner]
+        return result
 
     def items(self, encoder: Encoder) -> Items:
         return items_of(

@@ -5,15 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from spkv.core.arrays import Array, Float32, Float64
+from spkv.core.arrays import Array, Float32, Float64, Ints
 from spkv.core.items import Items
+from spkv.core.overlap import loudness_changes
+from spkv.core.quality import quality_of
 from spkv.errors import SpkvError
 from spkv.io.audio.reader import at_rate
 from spkv.system.audio import Audio
 from spkv.system.front_end import Features, FrontEnd, FrontEndOptions
 from spkv.system.parts import part
+from spkv.system.profile import Heard
 from spkv.system.source import Source
-from spkv.system.speech_detector import SpeechDetector
+from spkv.system.speech_detector import SpeechDetector, speech_share
 
 
 class SharedAudio:
@@ -42,6 +45,12 @@ class SharedAudio:
             self._speech[key] = detector(self.samples(rate), rate)
         return self._speech[key]
 
+    def heard(self, rate: int, speech: Float64, share: float = 1.0) -> Heard:
+        """speech: the stretches that an encoder kept. share: how much of them is speech."""
+        samples = self.samples(rate)
+        quality, rhythm = quality_of(samples, rate, speech), loudness_changes(samples, rate)
+        return Heard(quality, share, rhythm, speech, self.audio.seconds)
+
 
 class Encoder:
     """Turns audio into the items of a source: the features of a front end, say."""
@@ -60,6 +69,14 @@ class Encoder:
 
     def source(self, items: Items, encoded: list[list[Any]]) -> Source:
         """A source in which each item is made of one or more encoded recordings."""
+        raise NotImplementedError
+
+    def heard(self, audio: SharedAudio, encoded: Any) -> Heard:
+        """Its quality must be measured as the encoder's command measures it for an archive."""
+        raise NotImplementedError
+
+    def stored(self, source: Source, rows: Ints) -> list[Any]:
+        """These rows of an archive from the encoder's command, as `encode` gives them."""
         raise NotImplementedError
 
 
@@ -103,3 +120,12 @@ class FeatureEncoder(Encoder):
     def source(self, items: Items, encoded: list[list[Features]]) -> Source:
         frames = np.concatenate([each.frames for item in encoded for each in item])
         return Source("features", items, {"features": frames})
+
+    def heard(self, audio: SharedAudio, encoded: Features) -> Heard:
+        rate = self.front_end.options.sample_rate
+        found = None if self.front_end.detector else audio.speech(SpeechDetector.shipped(), rate)
+        share = 1.0 if found is None else speech_share(encoded.stretches, found)
+        return audio.heard(rate, encoded.stretches, share)
+
+    def stored(self, source: Source, rows: Ints) -> list[Features]:
+        return [Features(each, np.empty((0, 2)), np.empty(0, int)) for each in source.utterances(rows)]

@@ -15,23 +15,29 @@ import xxhash
 
 from spkv.core.arrays import Array
 from spkv.core.evaluation.calibration import Calibration
+from spkv.core.evaluation.validation import Validation
 from spkv.core.factors.jfa import Jfa
 from spkv.core.factors.plda import Projection, TwoCovariance
 from spkv.core.gmm.mixture import Gmm
 from spkv.core.items import Items
 from spkv.core.scoring.rounding import RoundedRows
+from spkv.core.usual import Directions, Region, Trend
 from spkv.errors import SpkvError
 from spkv.io.manifest import Manifest
 
 Class = TypeVar("Class", bound=type)
 _TYPES: dict[str, Any] = {
     "calibration": Calibration,
+    "directions": Directions,
     "gmm": Gmm,
     "items": Items,
     "jfa": Jfa,
     "projection": Projection,
+    "region": Region,
     "rounded_rows": RoundedRows,
+    "trend": Trend,
     "two_covariance": TwoCovariance,
+    "validation": Validation,
 }
 
 

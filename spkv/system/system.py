@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from spkv.core.arrays import Float64, Ints, compact_rows
+from spkv.core.arrays import Array, Float32, Float64, Ints, compact_rows
 from spkv.core.evaluation.calibration import Calibration
 from spkv.core.evaluation.costs import PRESETS, OperatingPoint
+from spkv.core.evaluation.validation import Validation
 from spkv.errors import ResourceError, SpkvError, did_you_mean
 from spkv.io.datadir.lists import GENDERS
 from spkv.io.manifest import Manifest
@@ -19,10 +20,12 @@ from spkv.system.audio import Audio, Recordings, as_list
 from spkv.system.batch import Batch, Side, batches
 from spkv.system.branch import TEST_HANDSET, Branch
 from spkv.system.checks import checked_labels, checked_number, checked_point
+from spkv.system.conditions import MATCH, Conditions, Pairs, Withheld
 from spkv.system.encoders import Encoder
+from spkv.system.explanations import explanations
 from spkv.system.member import LabelError, Member
 from spkv.system.parts import manifest_of, part, restore
-from spkv.system.verdict import Verdict, decided
+from spkv.system.verdict import Impostors, Verdict, caveats
 from spkv.system.voiceprint import Voiceprint
 
 MIN_SPEECH_SECONDS = 1.0
@@ -34,10 +37,20 @@ class TooLittleSpeechError(SpkvError):
 
 
 class TrialScores(NamedTuple):
-    """scores: (trials, names of the system). frames: of each trial's model and test, (trials, 2)."""
+    """scores: (trials, names of the system). frames: of each trial's model and test, (trials, 2).
+
+    quality: of both, (trials, 2, measures), if the calibration has terms for it.
+    """
 
     scores: Float64
     frames: Ints
+    quality: Float32 | None = None
+
+    def take(self, row: int) -> "TrialScores":
+        rows = slice(row, row + 1)
+        return TrialScores(
+            self.scores[rows], self.frames[rows], None if self.quality is None else self.quality[rows]
+        )
 
 
 @part("system")
@@ -49,12 +62,16 @@ class System:
     The keywords of the methods are the options of `spkv verify`.
 
     fusion: a weight for each of the `names`. no_ratio: why there is no calibration to use, if there is none.
+    conditions: of the trials that it answers. impostors: by which it decides, if `adapt` had no labels.
     """
 
     members: tuple[Member, ...]
     fusion: tuple[float, ...]
     calibration: Calibration | None
     no_ratio: str
+    conditions: Conditions | None = None
+    validation: Validation | None = None
+    impostors: Impostors | None = None
 
     def enroll(
         self,
@@ -183,6 +200,8 @@ class System:
         for batch in batches(sides):
             guesses = self._guesses(batch)
             models = zip(*(member.enrol(batch, guesses) for member in self.members), strict=True)
+            is_heard = all(side.heard for side in batch.sides)
+            profiles = self.conditions.probe(batch) if self.conditions and is_heard else [None] * len(batch)
             voiceprints += [
                 Voiceprint(
                     side.name,
@@ -192,8 +211,9 @@ class System:
                     bool(guess),
                     self.fingerprint,
                     own,
+                    profile,
                 )
-                for side, guess, own in zip(batch.sides, guesses, models, strict=True)
+                for side, guess, own, profile in zip(batch.sides, guesses, models, profiles, strict=True)
             ]
         return voiceprints
 
@@ -208,39 +228,109 @@ class System:
             values, durations = member.score(own, batch, model_rows, test_rows)
             scores[:, self.names.index(member.name)] += member.weight * values
             frames.append(durations)
-        return TrialScores(scores, frames[0])  # a calibration takes its durations from its first system
+        quality, profiles = None, [profile for row in used if (profile := people[row].profile)]
+        is_heard = len(profiles) == len(used) and all(side.heard for side in batch.sides)
+        if self.calibration and self.calibration.uses_quality and is_heard:
+            of_models, of_tests = (
+                np.array([each.quality for each in sides]) for sides in (profiles, batch.sides)
+            )
+            quality = np.stack([of_models[model_rows], of_tests[test_rows]], axis=1)
+        return TrialScores(
+            scores, frames[0], quality
+        )  # a calibration takes its durations from its first system
+
+    def ratios(self, scored: TrialScores) -> Float64:
+        """Log-likelihood ratios before any bound. Without a calibration, the fused scores."""
+        return self.calibration(*scored) if self.calibration else scored.scores @ self.fusion
+
+    def withheld(
+        self,
+        people: Sequence[Voiceprint],
+        batch: Batch,
+        model_rows: Ints,
+        test_rows: Ints,
+        scored: TrialScores,
+        threshold: float = MATCH,
+    ) -> Array:
+        """For each trial of `score_trials`: the `Withheld` flags, or 0 if it may be answered."""
+        if self.conditions is None:
+            return np.zeros(len(model_rows), np.uint8)
+        return self.conditions.withheld(self._pairs(people, batch, model_rows, test_rows, scored), threshold)
+
+    def why_withheld(
+        self, person: Voiceprint, batch: Batch, row: int, scored: TrialScores, flags: int
+    ) -> list[str]:
+        """Notes on one trial. scored: of that trial alone."""
+        assert self.conditions
+        trial = self._pairs([person], batch, np.array([0]), np.array([row]), scored)
+        return explanations(self.conditions, trial, Withheld(flags))
 
     def verdicts(
         self, person: Voiceprint, batch: Batch, scored: TrialScores, threshold: float
     ) -> list[Verdict]:
         """One for each side of the batch. scored: of `person` against each."""
-        notes = []
+        notes, rows = [], np.arange(len(batch))
         if person.gender_is_guessed:
             gender = person.labels["gender"]
             notes.append(
                 f"Cohorts are matched to gender={gender}, going by the voice. The label gender sets it."
             )
-        if self.calibration is None:
-            notes.append(f"This system gives no likelihood ratio or decision: {self.no_ratio}.")
-        verdicts = [
-            Verdict(
+        if not self.calibration:
+            notes.append(
+                str(self.impostors or f"This system gives no likelihood ratio or decision: {self.no_ratio}.")
+            )
+        withheld = self.withheld(
+            [person], batch, 0 * rows, rows, scored, MATCH if self.impostors else threshold
+        )
+        verdicts = []
+        for row, (side, ratio) in enumerate(zip(batch.sides, self.ratios(scored).tolist(), strict=True)):
+            verdict = Verdict(
                 ", ".join(side.recordings),
-                dict(zip(self.names, scores, strict=True)),
+                dict(zip(self.names, scored.scores[row].tolist(), strict=True)),
                 person.seconds,
                 side.seconds,
                 {**person.labels, **{f"test_{name}": value for name, value in side.labels.items()}},
                 list(notes),
-                threshold,
+                self.impostors.threshold if self.impostors else threshold,
+                withheld=bool(withheld[row]),
+                score=float(scored.scores[row] @ self.fusion),
+                enrolment=list(person.recordings),
+                fingerprint=self.fingerprint,
             )
-            for side, scores in zip(batch.sides, scored.scores.tolist(), strict=True)
-        ]
-        if self.calibration is None:
-            return verdicts
-        frame_seconds = self.encoders[0].frame_seconds
-        return [
-            decided(verdict, self.calibration, ratio, frame_seconds)
-            for verdict, ratio in zip(verdicts, self.calibration(*scored).tolist(), strict=True)
-        ]
+            if verdict.withheld:
+                verdict.notes.extend(
+                    self.why_withheld(person, batch, row, scored.take(row), int(withheld[row]))
+                )
+            verdicts.append(verdict if verdict.withheld else self._decided(verdict, ratio, scored.take(row)))
+        return verdicts
+
+    def _decided(self, verdict: Verdict, value: float, scored: TrialScores) -> Verdict:
+        if calibration := self.calibration:
+            seconds = np.array([verdict.enrolment_seconds, verdict.test_seconds])
+            notes = caveats(calibration, seconds, self.encoders[0].frame_seconds, value, verdict.threshold)
+            unbounded, value = value, float(np.clip(value, *calibration.bounds))
+            verdict = replace(verdict, notes=verdict.notes + notes, unbounded_llr=unbounded, llr=value)
+            if self.validation:
+                ends = unbounded + self.validation.margins(calibration.terms(*scored)) * [-1, 1]
+                verdict = replace(verdict, interval=ends.clip(*calibration.bounds).tolist())
+        elif not self.impostors:
+            return verdict
+        return replace(verdict, decision="accept" if value >= verdict.threshold else "reject")
+
+    def _pairs(
+        self,
+        people: Sequence[Voiceprint],
+        batch: Batch,
+        model_rows: Ints,
+        test_rows: Ints,
+        scored: TrialScores,
+    ) -> Pairs:
+        assert self.conditions
+        ratios, (used, model_rows) = self.ratios(scored), compact_rows(model_rows)
+        models = [profile for row in used if (profile := people[row].profile)]
+        assert len(models) == len(used), "a side that was not heard cannot be judged"
+        strengths = self.impostors.strengths(ratios) if self.impostors else ratios
+        return Pairs(models, self.conditions.probe(batch), model_rows, test_rows, strengths)
 
     def _guesses(self, batch: Batch) -> list[dict[str, str]]:
         """For each side, the gender that it needs and was not given."""

@@ -1,23 +1,29 @@
 """What a system says of one trial."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
+from statistics import NormalDist
 from typing import Literal
-
-import numpy as np
 
 from spkv.core.arrays import Float64
 from spkv.core.evaluation.calibration import Calibration
+from spkv.core.evaluation.costs import PRESETS
+from spkv.system.parts import part
 
 SIDE_NAMES = ("enrolment", "test")
+STRENGTH = 2.0  # nats for each deviation of the impostors
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """Ratios and the threshold are natural logs. Without a held-out calibration, the last three are None.
+    """Ratios are natural logs. They and the decision are None if `withheld`, or if nothing supports them.
 
     test: its recordings. scores: each normalised score. labels: those that were used, given or guessed.
+    threshold: on the ratio or, for a system that decides without one, on `score`, which fuses the scores.
     unbounded_llr: as `apply-calibration` gives it. llr: the same, limited to what the calibration supports.
+    withheld: the trial is too unlike the calibration's, as the notes explain.
+    interval: of `llr`, at 95%, for the calibration's choice of speakers.
+    enrolment: its recordings. system: its file, if `spkv verify` was given one. fingerprint: of its parts.
     """
 
     test: str
@@ -30,20 +36,53 @@ class Verdict:
     unbounded_llr: float | None = None
     llr: float | None = None
     decision: Literal["accept", "reject"] | None = None
+    withheld: bool = False
+    score: float = 0.0
+    interval: list[float] | None = None
+    enrolment: list[str] = field(default_factory=list)
+    system: str = field(default="", compare=False)
+    fingerprint: str = ""
 
 
-def decided(verdict: Verdict, calibration: Calibration, unbounded: float, frame_seconds: float) -> Verdict:
-    """The verdict with its ratio, its decision, and notes on what limits them."""
-    llr = float(np.clip(unbounded, *calibration.bounds))
-    seconds = np.array([verdict.enrolment_seconds, verdict.test_seconds])
-    notes = verdict.notes + _caveats(calibration, seconds, frame_seconds, unbounded, verdict.threshold)
-    decision: Literal["accept", "reject"] = "accept" if llr >= verdict.threshold else "reject"
-    return replace(verdict, notes=notes, unbounded_llr=unbounded, llr=llr, decision=decision)
+@part("impostors")
+@dataclass(frozen=True, eq=False)
+class Impostors:
+    """How different people score, as a normal distribution whose upper tail covers theirs.
+
+    With no target trials there is no ratio, and a system decides so as to pass `false_accepts` of them.
+    """
+
+    mean: float
+    deviation: float
+    false_accepts: float
+    people: int
+
+    @property
+    def threshold(self) -> float:
+        return self.mean - self.deviation * NormalDist().inv_cdf(self.false_accepts)
+
+    def tail(self, scores: Float64) -> Float64:
+        """The share of impostors who reach each score."""
+        from scipy.special import ndtr
+
+        return ndtr((self.mean - scores) / self.deviation)
+
+    def strengths(self, scores: Float64) -> Float64:
+        """Scores on the scale of log ratios, roughly, with the threshold at the default one for those."""
+        return PRESETS["sre06"][0].threshold + STRENGTH * (scores - self.threshold) / self.deviation
+
+    def __str__(self) -> str:
+        return (
+            f"This system was adapted to {self.people} unlabelled voices, so it gives no likelihood ratio. "
+            f"Its threshold is set to accept {100 * self.false_accepts:g}% of the pairs of different people "
+            "like them, or fewer."
+        )
 
 
-def _caveats(
+def caveats(
     calibration: Calibration, seconds: Float64, frame: float, llr: float, threshold: float
 ) -> list[str]:
+    """What limits a ratio that is given. seconds: of speech on each side. frame: the seconds in one."""
     notes = [
         f"The {side} has {amount:.1f} s of speech, outside the calibrated {low:.1f} to {high:.1f} s."
         for side, amount, (low, high) in zip(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from spkv.core.arrays import Array, Float64
 from spkv.system.parts import part
+from spkv.system.profile import Profile
 
 
 @part("model")
@@ -29,6 +30,7 @@ class Voiceprint:
     seconds: of speech. labels: those given, and the gender if it was guessed.
     system: the fingerprint of the system that made it, which alone can use it.
     models: for each member of that system, one for each branch; None where the branch serves other labels.
+    profile: for a system that checks the conditions.
     """
 
     name: str
@@ -38,3 +40,4 @@ class Voiceprint:
     gender_is_guessed: bool
     system: str = field(repr=False)
     models: tuple[tuple[Model | None, ...], ...] = field(repr=False)
+    profile: Profile | None = field(default=None, repr=False)

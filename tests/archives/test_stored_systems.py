@@ -17,14 +17,15 @@ VERDICT = json.loads((HERE / "v1/every_scorer.json").read_text())
 
 def assert_same_verdict(path):
     verdict = vars(load(path).verify(*RECORDINGS, labels=LABELS))
-    for name, value in VERDICT.items():
-        assert verdict[name] == (
-            pytest.approx(value, abs=1e-3) if "llr" in name or name == "scores" else value
-        )
+    assert verdict["scores"] == pytest.approx(VERDICT["scores"], abs=1e-3)
+    assert all(verdict[name] == VERDICT[name] for name in ("enrolment_seconds", "test_seconds", "labels"))
+    # It cannot tell whether its calibration holds for these recordings.
+    assert (verdict["llr"], verdict["unbounded_llr"], verdict["decision"]) == (None, None, None)
+    assert "no record of its calibration's conditions" in verdict["notes"][0]
 
 
 @pytest.mark.parametrize("version", ["v1", "v2"])
-def test_it_gives_the_verdict_that_it_gave(version):
+def test_it_gives_the_scores_that_it_gave(version):
     assert_same_verdict(HERE / version / "every_scorer.h5")
 
 

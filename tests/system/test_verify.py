@@ -88,18 +88,13 @@ def test_pooled_conditions_go_by_duration(lab, tmp_path):
     assert scores[0].tolist() == close([lab.batch("long_z", test="long"), lab.batch("llr_zt")])
 
 
-def test_limits_of_the_calibration_are_stated(lab, tmp_path):
-    samples, rate = soundfile.read(lab.wav(f"{MODEL}-0"))
-    soundfile.write(tmp_path / "long.wav", np.tile(samples, 3), rate)
-    verdict = load(lab.folder / "system.h5").verify(
-        lab.enrolment(), tmp_path / "long.wav", point=OperatingPoint(1e-4)
-    )
-    assert verdict.unbounded_llr > verdict.llr == np.log(113)
+def test_limits_of_the_calibration_are_stated(lab):
+    tests = [lab.wav(f"eval00f-{session}") for session in (2, 3)]
+    verdict = load(lab.folder / "system.h5").verify(lab.enrolment(), tests, point=OperatingPoint(1e-4))
+    assert verdict.unbounded_llr < verdict.llr == -np.log(17)
     assert verdict.decision == "reject"
     notes = " ".join(verdict.notes)
-    assert all(
-        words in notes for words in ("The test has", "112 non-target", "every trial gets this decision")
-    )
+    assert all(words in notes for words in ("The test has", "16 target", "every trial gets this decision"))
     assert "The enrolment has" not in notes
 
 

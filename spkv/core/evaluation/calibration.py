@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spkv.core.arrays import Bools, Float64, Ints
+from spkv.core.arrays import Bools, Float32, Float64, Ints
 from spkv.core.evaluation.metrics import BLOCK, log_loss
+from spkv.core.evaluation.quality_terms import fit_shifts, shifts
 from spkv.errors import SpkvError
 
 REFERENCE_FRAMES = 1000
@@ -22,11 +23,18 @@ class Calibration:
     weights: (systems + 1, 3), or one column when there are no duration terms.
     frame_range: the fewest and most frames in training, of the models and of the tests: (2, 2).
     counts: the target and non-target trials in training.
+    quality_range, quality_weights: if it has them, the scores first lose their `quality_terms.shifts`.
     """
 
     weights: Float64
     frame_range: Ints
     counts: Ints
+    quality_range: Float64 | None = None
+    quality_weights: Float64 | None = None
+
+    @property
+    def uses_quality(self) -> bool:
+        return self.quality_weights is not None
 
     @property
     def uses_durations(self) -> bool:
@@ -38,12 +46,28 @@ class Calibration:
         targets, nontargets = self.counts
         return -math.log(targets + 1), math.log(nontargets + 1)
 
-    def __call__(self, scores: Float64, frames: Ints) -> Float64:
-        """scores: (trials, systems). frames: (trials, 2). Durations are not extrapolated."""
-        terms = scores @ self.weights[:-1] + self.weights[-1]
+    def __call__(self, scores: Float64, frames: Ints, quality: Float32 | None = None) -> Float64:
+        """scores: (trials, systems). frames: (trials, 2). quality: (trials, 2, measures).
+
+        Neither durations nor quality are extrapolated.
+        """
+        terms = self._shifted(scores, quality) @ self.weights[:-1] + self.weights[-1]
         if not self.uses_durations:
             return terms[:, 0]
         return (terms * _duration_basis(frames.clip(*self.frame_range.T))).sum(axis=1)
+
+    def terms(self, scores: Float64, frames: Ints, quality: Float32 | None = None) -> Float64:
+        """What each weight multiplies: (trials, weights)."""
+        basis = _duration_basis(frames.clip(*self.frame_range.T))[:, : self.weights.shape[1]]
+        scores = np.column_stack([self._shifted(scores, quality), np.ones(len(scores))])
+        return (scores[:, :, None] * basis[:, None]).reshape(len(scores), -1)
+
+    def _shifted(self, scores: Float64, quality: Float32 | None) -> Float64:
+        if self.quality_range is None or self.quality_weights is None:
+            return scores
+        if quality is None:
+            raise SpkvError("This calibration needs the quality of each trial's recordings.")
+        return scores - shifts(quality, self.quality_range, self.quality_weights)
 
 
 def _duration_basis(frames: Ints) -> Float64:
@@ -57,8 +81,13 @@ def train_calibration(
     prior: float,
     durations: bool,
     start: Calibration | None = None,
+    quality: Float32 | None = None,
 ) -> Calibration:
-    """`start` only saves steps: the optimum is unique."""
+    """`start` only saves steps: the optimum is unique. With `quality`, it has terms for that."""
+    quality_terms: tuple[Float64, ...] = ()
+    if quality is not None:
+        quality_terms = fit_shifts(scores, quality, np.flatnonzero(~is_target))
+        scores = scores - shifts(quality, *quality_terms)
     counts = np.array([is_target.sum(), (~is_target).sum()])
     basis = _duration_basis(frames) if durations else np.ones((len(scores), 1))
     means, deviations = scores.mean(axis=0), scores.std(axis=0)
@@ -78,7 +107,8 @@ def train_calibration(
     )
     first = np.linalg.solve(to_raw, start.weights) if start else np.zeros(ridge.shape)
     weights = to_raw @ problem.solve(first.astype(float).ravel()).reshape(ridge.shape)
-    return Calibration(weights, np.column_stack([frames.min(axis=0), frames.max(axis=0)]), counts)
+    frame_range = np.column_stack([frames.min(axis=0), frames.max(axis=0)])
+    return Calibration(weights, frame_range, counts, *quality_terms)
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,7 +151,13 @@ class _Regression:
 
 
 def cross_validate(
-    scores: Float64, frames: Ints, is_target: Bools, folds: Ints, prior: float, whole: Calibration
+    scores: Float64,
+    frames: Ints,
+    is_target: Bools,
+    folds: Ints,
+    prior: float,
+    whole: Calibration,
+    quality: Float32 | None = None,
 ) -> Float64:
     """Each trial's ratio by a calibration that has met neither of its speakers.
 
@@ -137,9 +173,38 @@ def cross_validate(
                 "Cross-validation leaves a fold with no target or no non-target trials to train on. "
                 "It needs more speakers, or more folds."
             )
-        trained = train_calibration(
-            scores[others], frames[others], is_target[others], prior, whole.uses_durations, whole
-        )
         held_out = (low == first) & (high == second)
-        ratios[held_out] = trained(scores[held_out], frames[held_out])
+        known, new = (None, None) if quality is None else (quality[others], quality[held_out])
+        trained = train_calibration(
+            scores[others], frames[others], is_target[others], prior, whole.uses_durations, whole, known
+        )
+        ratios[held_out] = trained(scores[held_out], frames[held_out], new)
     return ratios
+
+
+def weight_covariance(
+    trained: Calibration,
+    scores: Float64,
+    frames: Ints,
+    quality: Float32 | None,
+    is_target: Bools,
+    speakers: Ints,
+    prior: float,
+) -> Float64:
+    """How the weights would vary with other speakers: the sandwich estimate, with each speaker a cluster.
+
+    speakers: (trials, 2), numbered from 0.
+    """
+    size, count = trained.weights.size, speakers.max() + 1
+    hessian, gradients = np.zeros((size, size)), np.zeros((size, count))
+    for start in range(0, len(scores), BLOCK):
+        rows = slice(start, start + BLOCK)
+        terms = trained.terms(scores[rows], frames[rows], None if quality is None else quality[rows])
+        posterior = (1 + np.tanh((terms @ trained.weights.ravel() + math.log(prior / (1 - prior))) / 2)) / 2
+        weights = np.where(is_target[rows], *np.array([prior, 1 - prior]) / trained.counts)
+        hessian += (terms.T * weights * posterior * (1 - posterior)) @ terms
+        model, test = speakers[rows].T
+        for total, each in zip(gradients, terms.T * weights * (posterior - is_target[rows]), strict=True):
+            total += np.bincount(model, each, count) + np.bincount(test, each * (model != test), count)
+    steps = np.linalg.pinv(hessian, 1e-9) @ gradients
+    return steps @ steps.T

@@ -1,10 +1,11 @@
 """Several systems' scores side by side, as a calibration takes them."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
-from spkv.core.arrays import Array, Float64, Ints
+from spkv.core.arrays import Array, Float32, Float64, Ints
 from spkv.core.items import Items
 from spkv.core.scoring.score_set import ScoreSet
 from spkv.core.trials import Column, Trials
@@ -33,6 +34,16 @@ def sides_of(trials: Trials, system: SystemScores, durations: bool) -> tuple[Sco
     if durations and not frames.all():
         raise SpkvError(f"{system.path} has no frame counts, which duration terms need.")
     return ScoreSet(models, tests, model_rows, test_rows, system.scores), frames
+
+
+def quality_of(sides: ScoreSet, path: Path) -> Float32:
+    """Of both sides of each trial: (trials, 2, measures). path: the scores', for the message."""
+    if sides.models.quality is None or sides.tests.quality is None:
+        raise SpkvError(
+            f"{path} does not have its recordings' quality, which the calibration's quality terms need. "
+            "Only scores that come from today's extract-feats have it."
+        )
+    return np.stack([sides.models.quality[sides.model_rows], sides.tests.quality[sides.test_rows]], axis=1)
 
 
 def _side(ids: Column, items: Items | None) -> tuple[Items, Ints]:

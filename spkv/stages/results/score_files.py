@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from spkv.core.arrays import Float64
+from spkv.core.arrays import Bools, Float64
 from spkv.core.evaluation.matching import find_trials
 from spkv.core.items import Items
 from spkv.core.trials import Key, Trials
@@ -18,7 +18,7 @@ from spkv.io.archive import Archive, is_hdf5
 from spkv.io.files.atomic import StrPath
 from spkv.io.lists.spellings import respelled, respelled_trials
 from spkv.io.lists.trials import read_key, read_text_scores
-from spkv.io.scores import read_score_set
+from spkv.io.scores import WITHHELD, read_score_set
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 class SystemScores:
     """One file's scores in the order of some list of trials; NaN where it has none.
 
-    sides: the "model" and "test" items, which only an archive has.
+    sides: the "model" and "test" items, which only an archive has. withheld: the trials that it marks so.
     """
 
     name: str
@@ -35,6 +35,7 @@ class SystemScores:
     scores: Float64
     archive: Archive | None
     sides: Mapping[str, Items]
+    withheld: Bools | None = None
 
 
 def read_usable_key(path: StrPath) -> Key:
@@ -70,7 +71,8 @@ def read_systems(
             side: replace(items, ids=respelled(items.ids, getattr(trials, side).values))
             for side, items in system.sides.items()
         }
-        systems.append(replace(system, scores=scores, sides=sides))
+        withheld = None if system.withheld is None else system.withheld[rows] & (rows >= 0)
+        systems.append(replace(system, scores=scores, sides=sides, withheld=withheld))
     return systems
 
 
@@ -80,7 +82,11 @@ def read_system(name: str, path: StrPath) -> tuple[Trials, SystemScores]:
         archive = Archive(path, "scores")
         scored = read_score_set(archive, cohorts=False)
         sides = {"model": scored.models, "test": scored.tests}
-        trials, system = scored.trials, SystemScores(name, Path(path), scored.scores, archive, sides)
+        withheld = archive.read(WITHHELD) > 0 if WITHHELD in archive else None
+        trials, system = (
+            scored.trials,
+            SystemScores(name, Path(path), scored.scores, archive, sides, withheld),
+        )
     else:
         trials, scores = read_text_scores(path)
         system = SystemScores(name, Path(path), scores, None, {})

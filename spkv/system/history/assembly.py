@@ -1,6 +1,7 @@
 """Making a `System` of the archives that a plan names."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,13 +11,14 @@ from spkv.core.scoring.rounding import WIDTHS, rounded_bytes
 from spkv.errors import SpkvError
 from spkv.io.archive import Archive
 from spkv.io.archive.lineage import Node
-from spkv.io.calibration import read_calibration
+from spkv.io.calibration import read_calibration, read_validation
 from spkv.system.branch import Branch, Normalization
 from spkv.system.cohorts import CohortModels, CohortTests
 from spkv.system.encoders import FeatureEncoder
 from spkv.system.front_end import FrontEnd
 from spkv.system.history.builders import STEPS, build_scorer, kl_estimator
 from spkv.system.history.plan import BranchPlan, Plan, split_inputs
+from spkv.system.history.reference import NO_RECORD, conditions_of
 from spkv.system.member import Member
 from spkv.system.parts import manifest_of, restore
 from spkv.system.scorers.scorer import Scorer
@@ -56,7 +58,13 @@ class Assembly:
         weights = calibration.weights[:-1, 0] if calibration and len(self._plan.systems) > 1 else np.ones(1)
         fusion = tuple((weights / np.abs(weights).sum()).tolist())
         # Restoring makes one object of equal parts, so members share their features and statistics.
-        return restore(manifest_of(System(members, fusion, None if no_ratio else calibration, no_ratio)))
+        system: System = restore(manifest_of(System(members, fusion, None, no_ratio)))
+        if no_ratio or not self._plan.calibration:
+            return system
+        if not (conditions := conditions_of(system, self._plan, self._archive_of)):
+            return replace(system, no_ratio=NO_RECORD)
+        validation = read_validation(self._archive_of(self._plan.calibration))
+        return replace(system, calibration=calibration, conditions=conditions, validation=validation)
 
     def bits_within(self, size: float) -> int:
         """The greatest width at which the rounded cohorts take at most `size` bytes, or else the least."""

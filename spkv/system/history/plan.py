@@ -63,6 +63,11 @@ def split_inputs(node: Node) -> tuple[Node, list[Node]]:
     return side, [background, *others]
 
 
+def encoded_node(side: Node) -> Node:
+    """The archive that an encoder made from the audio behind these models or tests."""
+    return side if side.stage == "extract-feats" else encoded_node(split_inputs(side)[0])
+
+
 class MemberPlan(NamedTuple):
     weight: float
     branches: list[BranchPlan]

@@ -5,10 +5,11 @@ from spkv.io.archive.embedded import EmbeddedArchive
 from spkv.io.archive.lineage import Node, lineage_of
 from spkv.system.history.assembly import Assembly, Measured
 from spkv.system.history.plan import BranchPlan, Plan
+from spkv.system.history.reference import NO_RECORD
 
 
 def assembly_of(packed: Archive) -> tuple[Assembly, str]:
-    """With the reason why it gives no ratio, or nothing."""
+    """With the reason why it gives no ratio."""
 
     def archive_of(node: Node) -> Archive:
         return EmbeddedArchive(packed, node.digest)
@@ -19,4 +20,4 @@ def assembly_of(packed: Archive) -> tuple[Assembly, str]:
         return Measured(summary.read("served"), summary.read("median_frames"), zt_scores)
 
     plan = Plan.of(lineage_of(packed).given[0])
-    return Assembly(plan, archive_of, measured), "".join(packed.read("no_ratio").tolist())
+    return Assembly(plan, archive_of, measured), "".join(packed.read("no_ratio").tolist()) or NO_RECORD

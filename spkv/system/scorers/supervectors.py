@@ -55,7 +55,7 @@ class LinearScorer(Scorer):
     eigenchannels: Float32
 
     @cached_property
-    def _channels(self) -> Subspace:
+    def channels(self) -> Subspace:
         return Subspace(self.eigenchannels, len(self.ubm.weights))
 
     @property
@@ -63,7 +63,7 @@ class LinearScorer(Scorer):
         return self.ubm.shape[1]
 
     def test_side(self, tests: Source, rows: Ints) -> Float32:
-        return linear_test_side(tests.stats(self.ubm, rows), self._channels)
+        return linear_test_side(tests.stats(self.ubm, rows), self.channels)
 
 
 @part("symmetric_scorer")

@@ -1,0 +1,219 @@
+"""What a calibration's recordings and matches were like, and which trials are too unlike them to answer.
+
+Whatever two recordings share that the cohort lacks raises their score, and some of it, such as a distant
+dog, hardly shows in either alone. So a match is judged as well as its recordings. One voice resembles the
+same impostors twice, and agrees in every kind of sound; a shared noise does neither.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import IntFlag, auto
+from typing import NamedTuple
+
+import numpy as np
+
+from spkv.core.arrays import Array, Bools, Float64, Ints
+from spkv.core.evaluation.costs import PRESETS
+from spkv.core.overlap import overlap
+from spkv.core.quality import QUALITY
+from spkv.core.scoring.supervectors import unit_length
+from spkv.core.usual import Directions, Region, Trend, held_out
+from spkv.system.parts import part
+from spkv.system.probe import Probe
+from spkv.system.profile import Profile
+
+MEASURES = (*QUALITY, "likelihood", "offset", "novelty")
+NOVELTY, FIT = MEASURES.index("novelty"), slice(len(QUALITY), None)
+LEAST_SPREADS = np.array([1.0] * len(QUALITY) + [0.01] * 3)
+DURATION_FACTORS = np.array([1 / 2, 4])
+# A side may hold this share of other sounds, or this many times as much as recordings usually do.
+OTHER_SOUNDS, OTHER_SOUNDS_FACTOR = 0.15, 3
+# A ratio from here on is a match, whatever the user's threshold.
+MATCH = PRESETS["sre06"][0].threshold
+BEYOND_TARGETS = 0.75  # of the way from their median to their highest, added to it
+STRONGEST_SHARE = 32  # `concentration` is the share of the agreement that one component in this many has
+
+# The doubt in a match is the sum of these, in deviations of the calibration's matches, less its strength.
+# They are rounded weights of a logistic regression that told true matches from false ones in shared
+# conditions, over three systems, on speakers held out of LibriSpeech's background and on Speech Commands.
+DOUBTS = {"noise": 1.4, "misfit": 1.1, "novelty": 0.6, "concentration": 0.85, "resemblances": 1.2}
+STRENGTH, STRONGEST = 0.65, 7.0
+TRUSTED_MATCHES = 0.95
+
+
+class Withheld(IntFlag):
+    """Why a trial gets no ratio and no decision."""
+
+    ENROLMENT = auto()
+    TEST = auto()
+    SAME_AUDIO = auto()
+    BEYOND_TARGETS = auto()
+    DOUBTFUL_MATCH = auto()
+
+
+class Pairs(NamedTuple):
+    """Trial i sets `models[model_rows[i]]` against `tests[test_rows[i]]`. ratios: before any bound."""
+
+    models: Sequence[Profile]
+    tests: Sequence[Profile]
+    model_rows: Ints
+    test_rows: Ints
+    ratios: Float64
+
+    def take(self, rows: Ints | Bools) -> "Pairs":
+        return Pairs(self.models, self.tests, self.model_rows[rows], self.test_rows[rows], self.ratios[rows])
+
+    def sides(self) -> list[tuple[Profile, Profile]]:
+        return [(self.models[m], self.tests[t]) for m, t in zip(self.model_rows, self.test_rows, strict=True)]
+
+
+@part("conditions")
+@dataclass(frozen=True, eq=False)
+class Conditions:
+    """seconds: the least and most speech on a side. sounds: how the profiles' `sounds` vary.
+
+    usual: the MEASURES by duration, in recordings that are not simulated. region: their deviations, in all.
+    fit: the deviations of the fit, by those of the quality. resemblances: their mean.
+    matches: the concentration and the agreement of resemblances in target trials, by durations.
+    """
+
+    probe: Probe
+    seconds: Float64
+    least_speech_share: float
+    sounds: Directions
+    usual: Trend
+    region: Region
+    fit: Trend
+    resemblances: Float64
+    matches: Trend
+    highest_ratio: float
+    most_doubt: float
+
+    @classmethod
+    def of(cls, probe: Probe, targets: Pairs, speakers: Ints, is_real: Bools, shares: Array) -> "Conditions":
+        """targets: among all the recordings, which are both its `models` and its `tests`.
+
+        speakers, is_real: of each of those. shares: the `speech_share` of some recordings like them.
+        """
+        profiles = targets.models
+        durations, sounds = _durations(profiles), _stacked(profiles, "sounds")
+
+        def novelty(kept: Bools, held: Bools) -> Float64:
+            return Directions.of(durations[kept], sounds[kept]).novelty(durations[held], sounds[held])
+
+        measures = _measures(profiles, held_out(novelty, speakers))
+        usual = Trend.of(durations[is_real], measures[is_real], LEAST_SPREADS)
+        deviations = _deviations(usual, durations, measures)
+        fit = Trend.of(deviations[:, : FIT.start], deviations[:, FIT], 0.3)
+        resemblances, seconds = _stacked(profiles, "resemblances").mean(axis=0), _stacked(profiles, "seconds")
+        highest, median = np.quantile(targets.ratios, [1, 0.5])
+        if (both_real := is_real[targets.model_rows] & is_real[targets.test_rows]).any():
+            targets = targets.take(both_real)
+        lengths, agreements = _agreements(targets, resemblances)
+        conditions = cls(
+            probe,
+            np.array([seconds.min(), seconds.max()]),
+            1 - max(OTHER_SOUNDS, OTHER_SOUNDS_FACTOR * float(np.quantile([0, *(1 - shares)], 0.98))),
+            Directions.of(durations, sounds),
+            usual,
+            Region.of(deviations, speakers),
+            fit,
+            resemblances,
+            Trend.of(lengths, agreements, 0.03),
+            float(highest + BEYOND_TARGETS * (highest - median)),
+            np.inf,
+        )
+        targets = targets.take(targets.ratios >= min(MATCH, np.median(targets.ratios)))
+        doubts = _total(conditions._doubts(targets, deviations, deviations), targets.ratios)
+        # Few matches, or those of few speakers, understate how doubtful a true one can look.
+        people = len(np.unique(speakers[targets.model_rows]))
+        return replace(conditions, most_doubt=float(np.quantile(doubts, TRUSTED_MATCHES) + 12 / people))
+
+    def measures(self, profiles: Sequence[Profile]) -> Float64:
+        """(profiles, MEASURES)."""
+        return _measures(profiles, self.sounds.novelty(_durations(profiles), _stacked(profiles, "sounds")))
+
+    def deviations(self, profiles: Sequence[Profile]) -> Float64:
+        return _deviations(self.usual, _durations(profiles), self.measures(profiles))
+
+    def ranges(self, profile: Profile) -> Float64:
+        """Of the MEASURES, for a side of this one's duration: (2, MEASURES)."""
+        return self.usual.expected(_durations([profile])) + self.region.bounds * self.usual.spread
+
+    @property
+    def allowed_seconds(self) -> Float64:
+        return self.seconds * DURATION_FACTORS
+
+    def is_unlike(self, profiles: Sequence[Profile]) -> Bools:
+        """Which of these sides no trial can be answered with."""
+        seconds, (least, most) = _stacked(profiles, "seconds"), self.allowed_seconds
+        has_other_sounds = _stacked(profiles, "speech_share") < self.least_speech_share
+        is_outside = self.region.is_outside(self.deviations(profiles))
+        return is_outside | has_other_sounds | (seconds < least) | (seconds > most)
+
+    def withheld(self, pairs: Pairs, threshold: float = MATCH) -> Array:
+        """The `Withheld` flags of each trial, or 0."""
+        flags = (
+            Withheld.ENROLMENT * self.is_unlike(pairs.models)[pairs.model_rows]
+            + Withheld.TEST * self.is_unlike(pairs.tests)[pairs.test_rows]
+            + Withheld.BEYOND_TARGETS * (pairs.ratios > self.highest_ratio)
+        )
+        if len(rows := np.flatnonzero(pairs.ratios >= min(threshold, MATCH))):
+            matches = pairs.take(rows)
+            is_doubtful = _total(self.doubts(matches), matches.ratios) > self.most_doubt
+            is_same = [
+                any(overlap(first.rhythm, second.rhythm) for first in model.heard for second in test.heard)
+                for model, test in matches.sides()
+            ]
+            flags[rows] += Withheld.DOUBTFUL_MATCH * is_doubtful + Withheld.SAME_AUDIO * np.array(is_same)
+        return flags.astype(np.uint8)
+
+    def doubts(self, pairs: Pairs) -> Float64:
+        """Each trial's weighted terms: (trials, DOUBTS)."""
+        return self._doubts(pairs, self.deviations(pairs.models), self.deviations(pairs.tests))
+
+    def _doubts(self, pairs: Pairs, of_models: Float64, of_tests: Float64) -> Float64:
+        shared = (of_models[pairs.model_rows] + of_tests[pairs.test_rows]) / 2
+        likelihood, _, novelty = self.fit.deviations(shared[:, : FIT.start], shared[:, FIT]).T
+        concentration, agreement = self.matches.deviations(*_agreements(pairs, self.resemblances)).T
+        # Being cleaner or plainer than usual earns no credit: another corpus may be both.
+        faults = np.array([-shared[:, MEASURES.index("snr_low")], -likelihood, novelty, concentration]).clip(
+            0
+        )
+        return np.column_stack([*faults, -agreement]) * list(DOUBTS.values())
+
+
+def _total(doubts: Float64, ratios: Float64) -> Float64:
+    return doubts.sum(axis=1) - STRENGTH * ratios.clip(MATCH, STRONGEST)
+
+
+def _stacked(profiles: Sequence[Profile], name: str) -> Float64:
+    return np.array([getattr(each, name) for each in profiles], float)
+
+
+def _durations(profiles: Sequence[Profile]) -> Float64:
+    logs = np.log(_stacked(profiles, "seconds") / 10)
+    return np.column_stack([logs, logs**2])
+
+
+def _measures(profiles: Sequence[Profile], novelty: Float64) -> Float64:
+    return np.column_stack([_stacked(profiles, "quality"), _stacked(profiles, "fit"), novelty])
+
+
+def _deviations(usual: Trend, durations: Float64, measures: Float64) -> Float64:
+    deviations = usual.deviations(durations, measures)
+    deviations[:, NOVELTY] = deviations[:, NOVELTY].clip(-1)  # as of a long recording, which is no fault
+    return deviations
+
+
+def _agreements(pairs: Pairs, mean_resemblances: Float64) -> tuple[Float64, Float64]:
+    """Each trial's two log durations; and its concentration, and the correlation of its resemblances."""
+    lengths, agreements = np.zeros((2, len(pairs.ratios), 2))
+    for row, (model, test) in enumerate(pairs.sides()):
+        lengths[row] = np.log(sorted([model.seconds, test.seconds]))
+        if count := len(model.offsets):
+            products = np.sort(np.vecdot(model.offsets.astype(np.float32), test.offsets.astype(np.float32)))
+            agreements[row, 0] = products[-count // STRONGEST_SHARE :].sum() / np.abs(products).sum()
+        first, second = unit_length(np.array([model.resemblances, test.resemblances]) - mean_resemblances)
+        agreements[row, 1] = first @ second
+    return lengths, agreements
