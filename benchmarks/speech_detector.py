@@ -1,4 +1,4 @@
-"""The learned detector beside Silero, on audio that it was neither trained nor tuned on.
+"""The learned detector beside Silero, on audio that it was not trained on.
 
 It prints the tables of docs/speech.md. It needs the test data in SPKV_TEST_DATA, and Debian's apt-get.
 """
@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import peers
 import signalling
+import soundfile
 from corpus import RATE, wav_corpus
 from measure import hardware, measure, spkv
 from scipy import ndimage
@@ -29,12 +30,27 @@ RIVAL = Path(__file__).absolute().parent / "rivals/silero.py"
 LABELS_A_SECOND = 100
 # Of a city's sounds, those whose names suggest people.
 WITH_VOICES = "Commune|Health|Market|Residential|School|Shanty|Sports|University"
+LETTER_LANGUAGES = (
+    "cs",
+    "de",
+    "en_GB",
+    "fr",
+    "hu",
+    "it",
+    "ml",
+    "nds",
+    "pt_BR",
+    "uk",
+)  # the others served tuning
 Labelled = list[tuple[Float32, Bools]]
 
 
 def read(files: Iterable[Path], most: int = 1000) -> list[Float32]:
     chosen = sorted(files)
-    return [read_audio(path, RATE, "mix") for path in chosen[:: -(-len(chosen) // most)]]
+    decoded = (
+        soundfile.read(path, dtype="float32", always_2d=True) for path in chosen[:: -(-len(chosen) // most)]
+    )
+    return [resample(samples.mean(axis=1), rate, RATE) for samples, rate in decoded]
 
 
 def sounds(data: Path) -> dict[str, list[Float32]]:
@@ -63,12 +79,14 @@ def speech(data: Path, others: dict[str, list[Float32]]) -> dict[str, Labelled]:
         for path in peers.debian(f"asterisk-core-sounds-{language}-wav").glob("asterisk/sounds/*/*.wav")
         if not re.search("beep|tone|monkeys", path.name)
     ]
+    alphabets = peers.debian("klettres-data") / "klettres"
+    letters = [path for language in LETTER_LANGUAGES for path in alphabets.glob(f"{language}/*/*.ogg")]
     books = read(data.glob("LibriSpeech/test-clean/*/*/*.opus"), 120)
     sets = {
         "English audiobooks": labelled(books),
         "Arabic words, own devices": labelled(read(data.glob("commands-ar/*/*.opus"), 120)),
         "French and Russian prompts": labelled(read(prompts, 200)),
-        "Letters in many languages": labelled(read(peers.debian("klettres-data").glob("**/*.ogg"), 300)),
+        "Lone letters and syllables": labelled(read(letters, 300)),
     }
     some = [each for name in list(sets)[:3] for each in sets[name][::2]]
     rng = np.random.default_rng(0)

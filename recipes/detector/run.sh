@@ -6,6 +6,7 @@
 speech="" # A folder with one subfolder for each corpus of clean speech.
 sounds="" # A folder with one subfolder for each collection of noises or music.
 sound_fonts="" # A folder of General MIDI sound fonts, each of which plays random music. By default there is none.
+init="" # Weights to start from, such as those that ship with spkv.
 minutes=40 # Of music from each sound font.
 updates=7000 # Of the weights. Each takes about a quarter of a second of CPU time.
 batch=128 # Mixtures in an update.
@@ -17,6 +18,7 @@ source "$(dirname -- "$0")/../lib.sh"
 for folder in "$speech" "$sounds" ${sound_fonts:+"$sound_fonts"}; do
   [[ -d $folder ]] || die "$folder: no such folder."
 done
+[[ -z $init || -f $init ]] || die "$init: no such file."
 [[ -z $sound_fonts ]] || type fluidsynth >/dev/null 2>&1 || die "--sound-fonts needs the program fluidsynth."
 
 begin detector "$exp"
@@ -36,5 +38,5 @@ fi
 if stage 1 "Train on fresh mixtures"; then
   [[ -d $exp/music ]] && music=$exp/music || music=""
   helper "$recipes/detector/local/train.py" --updates "$updates" --batch "$batch" --seed "$seed" \
-    ${music:+--music "$music"} "$speech" "$sounds" "$exp/speech_detector.npz"
+    ${music:+--music "$music"} ${init:+--init "$init"} "$speech" "$sounds" "$exp/speech_detector.npz"
 fi

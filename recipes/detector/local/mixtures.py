@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.random import Generator
 from scipy import ndimage
+from slow_speech import slow_speech
 
 from spkv.core.arrays import Bools, Float32
 from spkv.core.features.resample import resample
@@ -16,18 +17,23 @@ from spkv.io.audio.transcode import transcode
 
 STEPS = 200
 LENGTH = STEPS * STEP
+SLOW_SHARE = 0.3  # of the speech
 
 Folder = Sequence[Float32]
 
 
 class Mixer:
-    """Each folder of speech or sounds is drawn by the square root of its length, so small ones are heard."""
+    """Each folder of speech or sounds is drawn by a root of its length, so that small ones are heard."""
 
     def __init__(self, speech: Sequence[Folder], others: Sequence[Folder]) -> None:
-        self.speech = [[(each, speech_labels(each)) for each in folder] for folder in speech]
         self.voices = [each for folder in speech for each in folder]
+        slow = slow_speech(self.voices, min(2 * len(self.voices), 4000), np.random.default_rng(0))
+        self.speech = [[(each, speech_labels(each)) for each in folder] for folder in (*speech, slow)]
         self.others = others
-        self.speech_odds, self.other_odds = _odds(speech, 0.5), _odds(others, 0.25)
+        self.speech_odds, self.other_odds = (
+            np.r_[(1 - SLOW_SHARE) * _odds(speech, 0.5), SLOW_SHARE],
+            _odds(others, 0.25),
+        )
 
     def mixture(self, rng: Generator) -> tuple[Float32, Float32]:
         """Samples, and the share of each step that is speech."""
@@ -64,7 +70,8 @@ class Mixer:
             ["recorded", "synthetic", "tones", "calls", "beast"], p=[0.62, 0.2, 0.06, 0.08, 0.04]
         )
         if kind == "synthetic":
-            return list(SYNTHETIC.values())[rng.integers(len(SYNTHETIC))](length, rng)
+            sound = list(SYNTHETIC.values())[rng.integers(len(SYNTHETIC))](length, rng)
+            return sound * _bursts(length, rng) if rng.random() < 0.3 else sound
         if kind in ("tones", "calls"):
             return (_tones if kind == "tones" else _calls)(length, rng)
         if kind == "beast":  # speech that is far too slow or too fast moos or twitters

@@ -36,6 +36,18 @@ class Layer(nn.Sequential):
         scale = norm.weight / torch.sqrt(norm.running_var + norm.eps)
         return convolution.weight * scale[:, None, None], norm.bias - norm.running_mean * scale
 
+    def unfold(self, weights: Tensor, biases: Tensor) -> None:
+        """The reverse of `folded`. The next batch sets the normalisation, so that it changes nothing."""
+        convolution, norm, _ = self
+        convolution.weight.data.copy_(weights)
+
+        def undo_normalisation(_: nn.Module, inputs: tuple[Tensor]) -> None:
+            norm.weight.data = torch.sqrt(inputs[0].detach().var((0, 2)) + norm.eps)
+            norm.bias.data = inputs[0].detach().mean((0, 2)) + biases
+            hook.remove()
+
+        hook = norm.register_forward_pre_hook(undo_normalisation)
+
 
 class Network(nn.Module):
     """The twin of `spkv.core.speech.network.Network`."""
@@ -53,6 +65,15 @@ class Network(nn.Module):
         for layer in self.context:
             hidden = hidden + layer(hidden)
         return self.output(hidden)[:, 0]
+
+    def start_from(self, path: Path, device: str) -> None:
+        saved = {name: torch.tensor(values, device=device) for name, values in np.load(path).items()}
+        weights, biases = saved["spectrum_weights"], saved["spectrum_biases"]
+        self.spectrum.unfold(weights, biases + INPUT_CENTRE * weights.sum((1, 2)))
+        self.step.unfold(saved["step_weights"], saved["step_biases"])
+        for layer, *pair in zip(self.context, saved["context_weights"], saved["context_biases"], strict=True):
+            layer.unfold(*pair)
+        self.output.load_state_dict({"weight": saved["output_weights"], "bias": saved["output_biases"]})
 
     @torch.no_grad()
     def arrays(self) -> dict[str, np.ndarray]:
@@ -115,12 +136,16 @@ def batches(mixtures: Mixtures, size: int, device: str) -> Iterator[tuple[Tensor
         yield inputs[rows, :, :, first : first + steps].float(), labels[rows, first : first + steps]
 
 
-def train(mixer: Mixer, updates: int, batch: int, seed: int) -> Network:
+def train(mixer: Mixer, updates: int, batch: int, seed: int, start: Path | None) -> Network:
     torch.manual_seed(seed)
     device = "cuda" if torch.cuda.is_available() else "cpu"
     network = Network().to(device)
+    if start:
+        network.start_from(start, device)
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 6e-3, total_steps=updates, pct_start=0.05)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(
+        optimiser, 1.5e-3 if start else 6e-3, total_steps=updates, pct_start=0.05
+    )
     recent = torch.zeros((), device=device)
     for update, (inputs, labels) in enumerate(
         batches(Mixtures(mixer, updates * FRESH, seed), batch, device), 1
@@ -131,8 +156,8 @@ def train(mixer: Mixer, updates: int, batch: int, seed: int) -> Network:
         optimiser.step()
         schedule.step()
         recent += loss.detach()
-        if update % 1000 == 0:
-            print(f"update {update}: loss {recent.item() / 1000:.4f}", file=sys.stderr)
+        if update % 500 == 0:
+            print(f"update {update}: loss {recent.item() / 500:.4f}", file=sys.stderr)
             recent.zero_()
     return network.eval()
 
@@ -140,6 +165,7 @@ def train(mixer: Mixer, updates: int, batch: int, seed: int) -> Network:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--music", type=Path, help="one more folder with no speech")
+    parser.add_argument("--init", type=Path, help="weights to start from")
     parser.add_argument("--updates", type=int, required=True)
     parser.add_argument("--batch", type=int, required=True, choices=range(FRESH, 1025, FRESH), metavar="N")
     parser.add_argument("--seed", type=int, default=0)
@@ -148,6 +174,8 @@ if __name__ == "__main__":
     given = parser.parse_args()
     with script():
         others = read_groups(given.sounds) + (read_groups(given.music) if given.music else [])
-        network = train(Mixer(read_groups(given.speech), others), given.updates, given.batch, given.seed)
+        network = train(
+            Mixer(read_groups(given.speech), others), given.updates, given.batch, given.seed, given.init
+        )
         with atomic_path(given.weights) as temporary, temporary.open("wb") as file:
             np.savez(file, **network.arrays())

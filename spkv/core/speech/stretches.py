@@ -5,7 +5,7 @@ import numpy as np
 from spkv.core.arrays import Bools, Float32, Float64, Ints
 
 # In log odds. A stretch lasts while the network leans to speech, and counts if it is sure for long enough.
-LEANING, SURE, SURE_STEPS = 0.0, 3.0, 3
+LEANING, SURE, SURE_STEPS = 0.0, 2.5, 3
 
 
 def runs_of(mask: Bools) -> Ints:
