@@ -80,7 +80,7 @@ if stage 1 "From the system of run.sh: normalisation, cuts and cohorts"; then
   system 03_longer_t_cohort paper cuts cohort training
 fi
 
-presets "$conf/best.toml"
+presets "$conf/best.toml" "$conf/known-speech.toml"
 plain=(--power 0 --no-smooth)
 
 if stage 2 "The front end and the detector"; then

@@ -17,7 +17,7 @@ for folder in "$corpus" "$sounds" "$noise"; do [[ -z $folder || -d $folder ]] ||
 begin librispeech/best "$exp"
 about "The best system on LibriSpeech" \
   "Read speech by Panayotov, Chen, Povey and Khudanpur, from LibriVox readers (CC BY 4.0)."
-presets "$conf/best.toml"
+presets "$conf/best.toml" "$conf/known-speech.toml"
 data=$exp/data feats=$exp/feats models=$exp/models scores=$exp/scores
 
 if stage 0 "Prepare the data"; then

@@ -9,6 +9,7 @@ Example:
   spkv extract-feats --config conf/d-norm.toml data/train feats.h5
 """
 
+import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -40,12 +41,16 @@ from spkv.system.speed import check_speeds, extract_at_speed, items_at_speeds
 # The learned detector checks one in this many utterances of a front end that does not use it, which tells
 # `pack` how much of what that front end keeps is usually speech.
 CHECK_EVERY = 16
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options(PerItemOptions, SimulationOptions, FrontEndOptions):
     speech: Path | None = option(
         None, "Take where the speech is from this vad.scp or RTTM, not the detector."
+    )
+    known_speech: bool = option(
+        False, "Every utterance holds speech: if the learned detector finds none in one, take it whole."
     )
     augment: int = option(
         0, "Add this many copies of each utterance in mixed conditions, named ID-aug1...", low=0, high=100
@@ -114,6 +119,11 @@ class _Extraction:
                     if utterance.id not in given:
                         raise SpkvError(f"{options.speech} gives it no speech")
                     speech = given[utterance.id].within(seconds)
+                elif options.known_speech and speech is None and self.front_end.detector:
+                    speech = self.front_end.detector(samples, options.sample_rate)
+                    if not len(speech):
+                        log.warning("%s: found no speech, and took it whole", utterance.id)
+                        speech = np.array([[0, seconds]])
                 own, measured = self._features(samples, speech, utterance.id)
                 if not (self.front_end.detector or len(rows) % CHECK_EVERY):
                     found = SpeechDetector.shipped()(samples, options.sample_rate)

@@ -78,6 +78,13 @@ def test_a_recording_without_speech_is_refused_as_such(calls):
     assert "hold.wav: it has no speech" in refused("extract-feats", "data", "feats.h5")
 
 
+def test_known_speech_takes_whole_only_what_has_none(calls):
+    (calls / "data/wav.scp").write_text("a calls/ann/one.wav\nhold calls/ben/hold.wav\n")
+    assert "hold: found no speech" in spkv("extract-feats", "--known-speech", "data", "feats.h5").stderr
+    stretches = Archive("feats.h5").read("stretches")
+    assert (stretches[0, 0] > 9.9, stretches[-1]) == (True, pytest.approx([0, 10], abs=0.02))
+
+
 @pytest.mark.parametrize("source", ["data", "calls"])
 def test_its_rttm_stands_in_for_the_detector(calls, source):
     (calls / "speech.rttm").write_text(spkv("detect-speech", source).stdout)

@@ -2,6 +2,9 @@
 
 import runpy
 
+import numpy as np
+import soundfile
+
 from tests.support.commands import ROOT, spkv
 
 VOICES = runpy.run_path(str(ROOT / "recipes/demo/local/synthesize.py"))
@@ -11,6 +14,11 @@ synthesize = VOICES["synthesize"]
 def build_chain(folder):
     """Data directories, `enroll` and `key`; features; `ubm.h5`, `jfa.h5`; statistics; MAP and JFA models."""
     synthesize(folder, speakers=8, seconds=5)
+    # The learned detector finds no speech in this synthetic take, so it is made again.
+    rng = np.random.default_rng(0)
+    voice = VOICES["draw_voice"]("m", np.random.default_rng(list(b"background03m")))
+    take = VOICES["record"](VOICES["speak"](voice, 5, rng), rng)
+    soundfile.write(folder / "background/wav/background03m-5.wav", take, 8000)
     for name in ("background", "cohort", "eval"):
         spkv("extract-feats", folder / name, folder / f"{name}.h5")
     spkv("train-ubm", "--components", 16, "--iterations", 3, folder / "background.h5", folder / "ubm.h5")
