@@ -51,6 +51,7 @@ GROUPS = {
         "analyze-kl": "Relate KL distances to mean scores.",
         "report": "Write an experiment as one HTML page.",
         "pack": "Put systems and their calibration in one file.",
+        "adapt": "Fit a packed system to your own recordings.",
         "verify": "Compare recordings with a packed system.",
     },
     "Archives": {

@@ -12,13 +12,14 @@ from spkv.core.arrays import Bools, Float64, Floats, Ints
 
 FOLDS = 8
 MOST_DIRECTIONS = 24
+FAR = np.array([[-1e9], [1e9]])
 RIDGE = 2.0  # in recordings
 LIMIT_QUANTILE, LIMIT_MARGIN = 0.99, 1.15
 
 
 @dataclass(frozen=True, eq=False)
 class Trend:
-    """A linear prediction of some values from some causes, which are not extrapolated.
+    """A linear prediction of some values from some causes, which count only within their bounds.
 
     bounds: of the causes, (2, causes). weights: (1 + causes, values). spread: of what is left, (values,).
     """
@@ -28,7 +29,10 @@ class Trend:
     spread: Float64
 
     @classmethod
-    def of(cls, causes: Floats, values: Floats, least_spread: Floats | float = 1e-3) -> "Trend":
+    def of(
+        cls, causes: Floats, values: Floats, least_spread: Floats | float = 1e-3, is_bounded: bool = False
+    ) -> "Trend":
+        """is_bounded: by the causes' range here, so that it never extrapolates."""
         centre, scale = causes.mean(axis=0), np.maximum(causes.std(axis=0), 0.1)
         standard, mean = (causes - centre) / scale, values.mean(axis=0)
         # A cause that has few recordings to learn from, among many causes, is shrunk more.
@@ -38,7 +42,7 @@ class Trend:
         used = np.trace(np.linalg.solve(system, standard.T @ standard))
         spread = np.sqrt((left**2).sum(axis=0) / max(len(values) - 1 - used, 1))
         slopes /= scale[:, None]
-        bounds = np.array([causes.min(axis=0), causes.max(axis=0)], float)
+        bounds = np.array([causes.min(axis=0), causes.max(axis=0)], float) + (not is_bounded) * FAR
         return cls(bounds, np.vstack([mean - centre @ slopes, slopes]), np.maximum(spread, least_spread))
 
     def expected(self, causes: Floats) -> Float64:
@@ -63,10 +67,10 @@ class Directions:
         count = min(MOST_DIRECTIONS, min(left.shape) // 4)
         return cls(trend, np.linalg.eigh(left.T @ left)[1].T[::-1][:count].copy())
 
-    def novelty(self, causes: Floats, vectors: Floats) -> Float64:
-        """The log of each vector's squared length outside them."""
+    def rest(self, causes: Floats, vectors: Floats) -> Float64:
+        """The part of each vector that lies outside them."""
         left = vectors - self.trend.expected(causes)
-        return np.log(((left - left @ self.basis.T @ self.basis) ** 2).sum(axis=1) + 1e-12)
+        return left - left @ self.basis.T @ self.basis
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,8 +111,7 @@ class Region:
 
 def held_out(values_of: Callable[[Bools, Bools], Float64], speakers: Ints) -> Float64:
     """A value for each row. values_of(kept, held) learns from the first rows, and judges the second."""
-    folds, values = np.unique(speakers, return_inverse=True)[1] % FOLDS, np.empty(len(speakers))
-    for fold in np.unique(folds):
-        held = folds == fold
-        values[held] = values_of(held if held.all() else ~held, held)
-    return values
+    folds = np.unique(speakers, return_inverse=True)[1] % FOLDS
+    masks = (folds == fold for fold in np.unique(folds))
+    values = np.concatenate([values_of(held if held.all() else ~held, held) for held in masks])
+    return values[np.argsort(np.argsort(folds, kind="stable"))]

@@ -13,18 +13,19 @@ Example:
 """
 
 import json
-import math
 import os
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from spkv.errors import UsageError, remedy
-from spkv.io.files.atomic import StrPath
+from spkv.io.audio.sources import parse_recording
+from spkv.io.files.atomic import StrPath, refuse_input_as_output, write_files
 from spkv.options import option
 from spkv.stages.engine.shared_options import channel_option, json_option
 from spkv.stages.results.cost_options import CostOptions
+from spkv.stages.results.verdict_text import verdict_text
 from spkv.system.loading import load
 from spkv.system.member import LabelError
 from spkv.system.system import MIN_SPEECH_SECONDS, TooLittleSpeechError
@@ -43,6 +44,7 @@ class Options(CostOptions):
     channel: str | None = channel_option()
     min_speech: float = option(MIN_SPEECH_SECONDS, "Refuse a side with fewer seconds of speech.", above=0)
     model_id: str = option("model", "Seeds D-norm's samples, as the model's id does in kl-mc.", metavar="ID")
+    report: Path | None = option(None, "Also write the case as one page.", metavar="FILE.html")
     json: bool = json_option()
 
     def __post_init__(self) -> None:
@@ -50,6 +52,10 @@ class Options(CostOptions):
         if len(self.costs) > 1:
             raise UsageError(
                 f"--preset {self.preset} has two priors, but a decision takes one. Add --p-target."
+            )
+        if self.report and self.report.suffix.lower() not in (".html", ".htm"):
+            raise UsageError(
+                f"--report writes a web page, so its name must end in .html, unlike '{self.report}'."
             )
         if len(self.labels) < len(set(self.label)):
             raise UsageError("--label gives two values for one label.")
@@ -69,33 +75,22 @@ def run(system: StrPath, tests: Sequence[StrPath], options: Options) -> Any:
     ):
         person = packed.enroll(options.enroll, name=options.model_id, labels=options.labels, **reading)
         verdicts = packed.verify_each(person, tests, labels=options.labels, point=options.costs[0], **reading)
+    verdicts = [replace(each, system=os.fspath(system)) for each in verdicts]
+    if options.report:
+        from spkv.stages.results.case_report import case_page
+
+        names = [*person.recordings, *(each.test for each in verdicts)]
+        refuse_input_as_output(
+            options.report, [system, *(parse_recording(each).source.file for each in names)]
+        )
+        page = case_page(packed, verdicts, options.costs[0], options.channel)
+        write_files({options.report: page.encode(errors="backslashreplace")})
     return verdicts[0] if is_single else verdicts
 
 
 def render(verdicts: list[Verdict], options: Options) -> str:
     if options.json:
         return json.dumps([*map(asdict, verdicts)] if verdicts[1:] else asdict(verdicts[0]), indent=2)
-    return "\n\n".join(_text(verdict, options, named=len(verdicts) > 1) for verdict in verdicts)
-
-
-def _text(verdict: Verdict, options: Options, named: bool) -> str:
-    lines = [("test", verdict.test)] if named else []
-    lines += [("speech", f"{verdict.enrolment_seconds:.1f} s enrolled, {verdict.test_seconds:.1f} s tested")]
-    lines += [("score", f"{score:.4f} ({name})") for name, score in verdict.scores.items()]
-    if verdict.llr is not None:
-        favoured = "the same speaker" if verdict.llr >= 0 else "different speakers"
-        odds = f"{float(f'{math.exp(abs(verdict.llr)):.2g}'):,.10g} to 1 for {favoured}"
-        lines += [
-            (
-                "LLR",
-                f"{verdict.llr:.2f} (log10 {verdict.llr / math.log(10):.2f}; a likelihood ratio of {odds})",
-            ),
-            ("decision", f"{verdict.decision} (threshold {verdict.threshold:.2f} at {options.costs[0]})"),
-        ]
-    elif verdict.withheld:
-        lines += [("decision", "withheld, and no likelihood ratio")]
-    elif verdict.decision:
-        lines += [
-            ("decision", f"{verdict.decision} (score {verdict.score:.2f}, threshold {verdict.threshold:.2f})")
-        ]
-    return "\n".join(f"{title:<10}{text}" for title, text in [*lines, *(("note", n) for n in verdict.notes)])
+    return "\n\n".join(
+        verdict_text(verdict, options.costs[0], named=len(verdicts) > 1) for verdict in verdicts
+    )

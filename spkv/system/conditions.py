@@ -25,20 +25,33 @@ from spkv.system.profile import Profile
 MEASURES = (*QUALITY, "likelihood", "offset", "novelty")
 NOVELTY, FIT = MEASURES.index("novelty"), slice(len(QUALITY), None)
 LEAST_SPREADS = np.array([1.0] * len(QUALITY) + [0.01] * 3)
-DURATION_FACTORS = np.array([1 / 2, 4])
+DURATION_FACTORS = np.array([1 / 2, 3])
 # A side may hold this share of other sounds, or this many times as much as recordings usually do.
 OTHER_SOUNDS, OTHER_SOUNDS_FACTOR = 0.15, 3
 # A ratio from here on is a match, whatever the user's threshold.
 MATCH = PRESETS["sre06"][0].threshold
 BEYOND_TARGETS = 0.75  # of the way from their median to their highest, added to it
-STRONGEST_SHARE = 32  # `concentration` is the share of the agreement that one component in this many has
+# How the two sides agree, each with its least spread: in their unusual sounds; the share of their offsets'
+# product that lies in one component in STRONGEST_SHARE; in whom they resemble; in their offsets.
+AGREEMENTS = {"shared_novelty": 1e-4, "concentration": 0.03, "resemblances": 0.03, "cosine": 0.01}
+STRONGEST_SHARE = 32
 
-# The doubt in a match is the sum of these, in deviations of the calibration's matches, less its strength.
-# They are rounded weights of a logistic regression that told true matches from false ones in shared
+# The doubt in a match is a weighted sum of faults, each in deviations of the calibration's own, less a share
+# of its ratio. The weights follow a logistic regression that told true matches from false ones in shared
 # conditions, over three systems, on speakers held out of LibriSpeech's background and on Speech Commands.
-DOUBTS = {"noise": 1.4, "misfit": 1.1, "novelty": 0.6, "concentration": 0.85, "resemblances": 1.2}
-STRENGTH, STRONGEST = 0.65, 7.0
-TRUSTED_MATCHES = 0.95
+DOUBTS = {
+    "noise": 1.7,
+    "decay": 0.5,
+    "misfit": 1.2,
+    "novelty": 0.7,
+    "shared_novelty": 0.5,
+    "concentration": 0.7,  # times its square
+    "resemblances": 1.4,
+    "cosine": 2.1,
+}
+STRENGTH, STRONGEST = 0.35, 7.0
+# A match may be as doubtful as this share of the calibration's are at most, and never more than MOST_DOUBT.
+TRUSTED_MATCHES, MOST_DOUBT = 0.95, 3.3
 
 
 class Withheld(IntFlag):
@@ -67,6 +80,13 @@ class Pairs(NamedTuple):
         return [(self.models[m], self.tests[t]) for m, t in zip(self.model_rows, self.test_rows, strict=True)]
 
 
+class _Measured(NamedTuple):
+    """Of some profiles. rest: the part of their `sounds` that is not usual."""
+
+    deviations: Float64
+    rest: Float64
+
+
 @part("conditions")
 @dataclass(frozen=True, eq=False)
 class Conditions:
@@ -74,7 +94,7 @@ class Conditions:
 
     usual: the MEASURES by duration, in recordings that are not simulated. region: their deviations, in all.
     fit: the deviations of the fit, by those of the quality. resemblances: their mean.
-    matches: the concentration and the agreement of resemblances in target trials, by durations.
+    matches: the AGREEMENTS in target trials, by durations. highest_ratio: None if no targets are known.
     """
 
     probe: Probe
@@ -86,7 +106,7 @@ class Conditions:
     fit: Trend
     resemblances: Float64
     matches: Trend
-    highest_ratio: float
+    highest_ratio: float | None
     most_doubt: float
 
     @classmethod
@@ -98,18 +118,21 @@ class Conditions:
         profiles = targets.models
         durations, sounds = _durations(profiles), _stacked(profiles, "sounds")
 
-        def novelty(kept: Bools, held: Bools) -> Float64:
-            return Directions.of(durations[kept], sounds[kept]).novelty(durations[held], sounds[held])
-
-        measures = _measures(profiles, held_out(novelty, speakers))
+        rest = held_out(
+            lambda kept, held: Directions.of(durations[kept], sounds[kept]).rest(
+                durations[held], sounds[held]
+            ),
+            speakers,
+        )
+        measures = _measures(profiles, rest)
         usual = Trend.of(durations[is_real], measures[is_real], LEAST_SPREADS)
         deviations = _deviations(usual, durations, measures)
-        fit = Trend.of(deviations[:, : FIT.start], deviations[:, FIT], 0.3)
+        fit = Trend.of(deviations[:, : FIT.start], deviations[:, FIT], 0.3, is_bounded=True)
         resemblances, seconds = _stacked(profiles, "resemblances").mean(axis=0), _stacked(profiles, "seconds")
         highest, median = np.quantile(targets.ratios, [1, 0.5])
         if (both_real := is_real[targets.model_rows] & is_real[targets.test_rows]).any():
             targets = targets.take(both_real)
-        lengths, agreements = _agreements(targets, resemblances)
+        lengths, agreements = _agreements(targets, resemblances, rest, rest)
         conditions = cls(
             probe,
             np.array([seconds.min(), seconds.max()]),
@@ -119,22 +142,22 @@ class Conditions:
             Region.of(deviations, speakers),
             fit,
             resemblances,
-            Trend.of(lengths, agreements, 0.03),
+            Trend.of(lengths, agreements, np.array(list(AGREEMENTS.values()))),
             float(highest + BEYOND_TARGETS * (highest - median)),
             np.inf,
         )
         targets = targets.take(targets.ratios >= min(MATCH, np.median(targets.ratios)))
-        doubts = _total(conditions._doubts(targets, deviations, deviations), targets.ratios)
-        # Few matches, or those of few speakers, understate how doubtful a true one can look.
-        people = len(np.unique(speakers[targets.model_rows]))
-        return replace(conditions, most_doubt=float(np.quantile(doubts, TRUSTED_MATCHES) + 12 / people))
+        doubts = _total(conditions._doubts(targets, *[_Measured(deviations, rest)] * 2), targets.ratios)
+        # The matches of few speakers understate how doubtful a true one can look.
+        limit = np.quantile(doubts, TRUSTED_MATCHES) + 20 / len(np.unique(speakers[targets.model_rows]))
+        return replace(conditions, most_doubt=min(float(limit), MOST_DOUBT))
 
     def measures(self, profiles: Sequence[Profile]) -> Float64:
         """(profiles, MEASURES)."""
-        return _measures(profiles, self.sounds.novelty(_durations(profiles), _stacked(profiles, "sounds")))
+        return _measures(profiles, self._measured(profiles).rest)
 
     def deviations(self, profiles: Sequence[Profile]) -> Float64:
-        return _deviations(self.usual, _durations(profiles), self.measures(profiles))
+        return self._measured(profiles).deviations
 
     def ranges(self, profile: Profile) -> Float64:
         """Of the MEASURES, for a side of this one's duration: (2, MEASURES)."""
@@ -156,7 +179,8 @@ class Conditions:
         flags = (
             Withheld.ENROLMENT * self.is_unlike(pairs.models)[pairs.model_rows]
             + Withheld.TEST * self.is_unlike(pairs.tests)[pairs.test_rows]
-            + Withheld.BEYOND_TARGETS * (pairs.ratios > self.highest_ratio)
+            + Withheld.BEYOND_TARGETS
+            * (pairs.ratios > (np.inf if self.highest_ratio is None else self.highest_ratio))
         )
         if len(rows := np.flatnonzero(pairs.ratios >= min(threshold, MATCH))):
             matches = pairs.take(rows)
@@ -170,17 +194,24 @@ class Conditions:
 
     def doubts(self, pairs: Pairs) -> Float64:
         """Each trial's weighted terms: (trials, DOUBTS)."""
-        return self._doubts(pairs, self.deviations(pairs.models), self.deviations(pairs.tests))
+        return self._doubts(pairs, self._measured(pairs.models), self._measured(pairs.tests))
 
-    def _doubts(self, pairs: Pairs, of_models: Float64, of_tests: Float64) -> Float64:
-        shared = (of_models[pairs.model_rows] + of_tests[pairs.test_rows]) / 2
+    def _measured(self, profiles: Sequence[Profile]) -> _Measured:
+        durations = _durations(profiles)
+        rest = self.sounds.rest(durations, _stacked(profiles, "sounds"))
+        return _Measured(_deviations(self.usual, durations, _measures(profiles, rest)), rest)
+
+    def _doubts(self, pairs: Pairs, models: _Measured, tests: _Measured) -> Float64:
+        shared = (models.deviations[pairs.model_rows] + tests.deviations[pairs.test_rows]) / 2
+        quality = dict(zip(QUALITY, shared.T, strict=False))
         likelihood, _, novelty = self.fit.deviations(shared[:, : FIT.start], shared[:, FIT]).T
-        concentration, agreement = self.matches.deviations(*_agreements(pairs, self.resemblances)).T
-        # Being cleaner or plainer than usual earns no credit: another corpus may be both.
-        faults = np.array([-shared[:, MEASURES.index("snr_low")], -likelihood, novelty, concentration]).clip(
-            0
-        )
-        return np.column_stack([*faults, -agreement]) * list(DOUBTS.values())
+        agreements = _agreements(pairs, self.resemblances, models.rest, tests.rest)
+        shared_novelty, concentration, resemblances, cosine = self.matches.deviations(*agreements).T
+        noise = -np.minimum(quality["snr"], quality["snr_low"])
+        faults = [noise, -quality["decay"], -likelihood, novelty, shared_novelty]
+        faults += [concentration * np.abs(concentration), -resemblances, -cosine]
+        # Being better than usual in one way excuses no other: another corpus may well be quieter.
+        return np.column_stack(faults).clip(0) * list(DOUBTS.values())
 
 
 def _total(doubts: Float64, ratios: Float64) -> Float64:
@@ -196,7 +227,8 @@ def _durations(profiles: Sequence[Profile]) -> Float64:
     return np.column_stack([logs, logs**2])
 
 
-def _measures(profiles: Sequence[Profile], novelty: Float64) -> Float64:
+def _measures(profiles: Sequence[Profile], rest: Float64) -> Float64:
+    novelty = np.log(np.vecdot(rest, rest) + 1e-12)
     return np.column_stack([_stacked(profiles, "quality"), _stacked(profiles, "fit"), novelty])
 
 
@@ -206,14 +238,23 @@ def _deviations(usual: Trend, durations: Float64, measures: Float64) -> Float64:
     return deviations
 
 
-def _agreements(pairs: Pairs, mean_resemblances: Float64) -> tuple[Float64, Float64]:
-    """Each trial's two log durations; and its concentration, and the correlation of its resemblances."""
-    lengths, agreements = np.zeros((2, len(pairs.ratios), 2))
-    for row, (model, test) in enumerate(pairs.sides()):
-        lengths[row] = np.log(sorted([model.seconds, test.seconds]))
-        if count := len(model.offsets):
-            products = np.sort(np.vecdot(model.offsets.astype(np.float32), test.offsets.astype(np.float32)))
-            agreements[row, 0] = products[-count // STRONGEST_SHARE :].sum() / np.abs(products).sum()
-        first, second = unit_length(np.array([model.resemblances, test.resemblances]) - mean_resemblances)
-        agreements[row, 1] = first @ second
-    return lengths, agreements
+def _agreements(
+    pairs: Pairs, mean_resemblances: Float64, model_rest: Float64, test_rest: Float64
+) -> tuple[Float64, Float64]:
+    """Each trial's log durations (trials, 2), and its AGREEMENTS."""
+    lengths, agreements = [], []
+    for model_row, test_row in zip(pairs.model_rows, pairs.test_rows, strict=True):
+        model, test = pairs.models[model_row], pairs.tests[test_row]
+        first, second = model.offsets.astype(np.float32), test.offsets.astype(np.float32)
+        products = np.sort(np.vecdot(first, second))
+        resemblances = unit_length(np.array([model.resemblances, test.resemblances]) - mean_resemblances)
+        lengths.append(sorted([model.seconds, test.seconds]))
+        agreements.append(
+            [
+                model_rest[model_row] @ test_rest[test_row],
+                products[-len(products) // STRONGEST_SHARE :].clip(0).sum() / np.abs(products).sum(),
+                np.vecdot(*resemblances),
+                products.sum() / np.linalg.norm(first) / np.linalg.norm(second),
+            ]
+        )
+    return np.log(lengths), np.array(agreements)

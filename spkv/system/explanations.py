@@ -34,10 +34,13 @@ WORDINGS = {
 }
 CAUSES_OF_DOUBT = {
     "noise": "the recordings are noisy, and a shared noise makes voices sound alike",
+    "decay": "the recordings are reverberant, and a shared room makes voices sound alike",
     "misfit": "both recordings fit the background model poorly, as in a shared room or over other sounds",
     "novelty": "both recordings hold kinds of speech or sound that the calibration's did not",
+    "shared_novelty": "both recordings hold the same unusual sounds or words",
     "concentration": "it rests on a few sounds, as when both recordings hold the same noise, tune or words",
     "resemblances": "the two do not resemble the same other voices, so a shared line or place may explain it",
+    "cosine": "the voices agree less than their score suggests, so a shared line or place may explain it",
 }
 SHORT_REASONS = {
     Withheld.ENROLMENT: "an enrolment unlike the calibration's",

@@ -62,7 +62,7 @@ class Probe:
         if self.background is None:
             vectors = encoded.array("vector", rows).astype(np.float32)
             fit = np.column_stack([np.zeros(len(rows)), np.log(np.vecdot(vectors, vectors))])
-            return fit, unit_length(vectors), np.empty((len(rows), 0, 0), np.float16)
+            return fit, unit_length(vectors), unit_length(vectors)[:, None].astype(np.float16)
         ubm, first = self.background.ubm, self.steps[:1]
         collected = first if first and isinstance(first[0], StatsCollector) else ()
         stats = self.background.channels.residual(batch.as_tests(self.encoder, collected).stats(ubm, rows))

@@ -29,7 +29,8 @@ class Profile:
     """quality: as in `core.quality`. fit: the background's log-likelihood, and the log of the offset's norm.
 
     sounds: the roots of the components' occupancies or, without a background, the unit vector.
-    resemblances: to each impostor. offsets: (components, values), each weighted by its evidence.
+    resemblances: to each impostor. offsets: (components, values), each weighted by its evidence; or the
+    vector as one component.
     """
 
     seconds: float

@@ -37,6 +37,12 @@ class Calibration:
         return self.quality_weights is not None
 
     @property
+    def fusion(self) -> tuple[float, ...]:
+        """Each system's share of the weight."""
+        weights = self.weights[:-1, 0] if len(self.weights) > 2 else np.ones(1)
+        return tuple((weights / np.abs(weights).sum()).tolist())
+
+    @property
     def uses_durations(self) -> bool:
         return bool(self.weights.shape[1] > 1)
 

@@ -55,8 +55,7 @@ class Assembly:
         calibration = (
             read_calibration(self._archive_of(self._plan.calibration)) if self._plan.calibration else None
         )
-        weights = calibration.weights[:-1, 0] if calibration and len(self._plan.systems) > 1 else np.ones(1)
-        fusion = tuple((weights / np.abs(weights).sum()).tolist())
+        fusion = calibration.fusion if calibration else (1.0,)
         # Restoring makes one object of equal parts, so members share their features and statistics.
         system: System = restore(manifest_of(System(members, fusion, None, no_ratio)))
         if no_ratio or not self._plan.calibration:
