@@ -32,6 +32,12 @@ def silero() -> Path:
     return _python_with("silero-vad==6.3", "onnxruntime", "soundfile", "soxr")
 
 
+def resemblyzer() -> Path:
+    """The Python of an environment with Resemblyzer, spectralcluster and pyannote.metrics."""
+    needs = ("torch", "librosa", "webrtcvad-wheels", "spectralcluster==0.2.22", "pyannote.metrics==4.3.0")
+    return _python_with("Resemblyzer==0.1.4", *needs)
+
+
 def _python_with(peer: str, *needs: str) -> Path:
     root = PEERS / peer.partition("=")[0].lower()
     python = root / "bin" / "python"

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from spkv.system.audio import Audio
     from spkv.system.evaluation import Evaluation, evaluate
     from spkv.system.fitting import fit_jfa, fit_plda, fit_ubm
+    from spkv.system.gallery import Gallery
+    from spkv.system.identification import Identification
     from spkv.system.loading import load
     from spkv.system.system import System
     from spkv.system.verdict import Verdict
@@ -19,6 +21,8 @@ if TYPE_CHECKING:
 __all__ = [
     "Audio",
     "Evaluation",
+    "Gallery",
+    "Identification",
     "OperatingPoint",
     "SpkvError",
     "System",
@@ -38,6 +42,8 @@ _HOMES = {
     "system.audio": ["Audio"],
     "system.evaluation": ["Evaluation", "evaluate"],
     "system.fitting": ["fit_jfa", "fit_plda", "fit_ubm"],
+    "system.gallery": ["Gallery"],
+    "system.identification": ["Identification"],
     "system.loading": ["load"],
     "system.system": ["System"],
     "system.verdict": ["Verdict"],

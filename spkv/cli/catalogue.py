@@ -54,6 +54,12 @@ GROUPS = {
         "adapt": "Fit a packed system to your own recordings.",
         "verify": "Compare recordings with a packed system.",
     },
+    "Who speaks": {
+        "enroll": "Make a gallery of known people, or change one.",
+        "identify": "Name the speaker of each recording from a gallery, or nobody.",
+        "cluster-speakers": "Group unlabelled recordings by voice.",
+        "diarize": "Find who speaks when.",
+    },
     "Archives": {
         "info": "Show what an archive holds and how it was made.",
         "export": "Write an archive as text, NumPy, Kaldi or NIST files.",

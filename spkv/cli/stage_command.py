@@ -2,7 +2,8 @@
 
 The module's docstring is the help, and its indented paragraphs keep their lines. The fields of `Options`
 are the flags. The parameters of `run` before `options` are the arguments; a `Sequence` takes several.
-If the module has `render(result, options)`, its text goes to stdout.
+If the module has `render(result, options)`, its text goes to stdout. If it has `failure(result)`, and that
+gives a message, the command then ends with it: some inputs were bad, and the others have been done.
 """
 
 import importlib
@@ -68,7 +69,11 @@ def stage_command(name: str) -> click.Command:
             raise
         if hasattr(stage, "render"):
             click.echo(stage.render(result, options))
+        if hasattr(stage, "failure") and (message := stage.failure(result)):
+            raise SpkvError(message)
 
+    if hasattr(stage, "ARGUMENTS"):  # one list of paths that the stage takes apart
+        arguments[0].metavar = stage.ARGUMENTS
     config = click.Option(["--config"], type=PATH, multiple=True, metavar="FILE", help=CONFIG_HELP)
     paragraphs = inspect.cleandoc(stage.__doc__ or "").split("\n\n")
     return click.Command(

@@ -22,10 +22,13 @@ class Manifest(NamedTuple):
 
 
 def write_manifest(path: StrPath, manifest: Manifest, record: Record, scratch: Path | None = None) -> None:
-    text = json.dumps({"root": manifest.root, "parts": manifest.parts})
     with write_archive(path, record, scratch) as writer:
-        writer.put({"manifest": np.array([text])})
-        writer.put({f"arrays/{key}": values for key, values in manifest.arrays.items()})
+        writer.put(manifest_arrays(manifest))
+
+
+def manifest_arrays(manifest: Manifest) -> dict[str, Array]:
+    text = json.dumps({"root": manifest.root, "parts": manifest.parts})
+    return {"manifest": np.array([text])} | {f"arrays/{key}": each for key, each in manifest.arrays.items()}
 
 
 def read_manifest(archive: Archive) -> Manifest:

@@ -1,4 +1,4 @@
-"""Show what an archive holds and how it was made: its kind, sizes, options and lineage.
+"""Show what an archive holds and how it was made: its kind, sizes, options, lineage and people.
 
 Example:
   spkv info exp/demo/scores/ss_zt.h5
@@ -34,6 +34,8 @@ def run(archive: StrPath, options: Options = Options()) -> dict[str, Any]:
     skipped = opened.read(SKIPPED).tolist() if SKIPPED in opened else []
     if "manifest" in opened:
         facts["members"] = _members(opened)
+    if opened.kind == "gallery":
+        facts["people"] = _people(opened)
     shapes = {name: opened.shape(name) for name in opened.names()}
     return {**facts, "skipped": skipped, "datasets": shapes, "lineage": lineage}
 
@@ -50,6 +52,15 @@ def _members(archive: Archive) -> list[str]:
     return [*members, "calibrated" if system.calibration else f"no likelihood ratios: {system.no_ratio}"]
 
 
+def _people(archive: Archive) -> list[dict[str, Any]]:
+    from spkv.system.gallery import read_people
+
+    return [
+        {"name": each.name, "seconds": each.seconds, "recordings": list(each.recordings)}
+        for each in read_people(archive)
+    ]
+
+
 def render(facts: dict[str, Any], options: Options) -> str:
     if options.json:
         return json.dumps(facts, indent=2)
@@ -59,6 +70,10 @@ def render(facts: dict[str, Any], options: Options) -> str:
         "labels": [f"{name}: {count} distinct" for name, count in facts.get("labels", {}).items()],
         "skipped": facts["skipped"],
         "members": facts.get("members", []),
+        "people": [
+            f"{each['name']}: {each['seconds']:.1f} s of speech in {', '.join(each['recordings'])}"
+            for each in facts.get("people", [])
+        ],
         "datasets": [
             f"{name}: {' × '.join(map(str, shape))}"
             for name, shape in facts["datasets"].items()

@@ -23,13 +23,14 @@ from spkv.errors import UsageError, remedy
 from spkv.io.audio.sources import parse_recording
 from spkv.io.files.atomic import StrPath, refuse_input_as_output, write_files
 from spkv.options import option
-from spkv.stages.engine.shared_options import channel_option, json_option
+from spkv.stages.engine.shared_options import channel_option, json_option, one_voice_option
 from spkv.stages.results.cost_options import CostOptions
 from spkv.stages.results.verdict_text import verdict_text
 from spkv.system.loading import load
 from spkv.system.member import LabelError
 from spkv.system.system import MIN_SPEECH_SECONDS, TooLittleSpeechError
 from spkv.system.verdict import Verdict
+from spkv.system.voices import ONE_VOICE_REMEDY, SeveralVoicesError
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +44,7 @@ class Options(CostOptions):
     )
     channel: str | None = channel_option()
     min_speech: float = option(MIN_SPEECH_SECONDS, "Refuse a side with fewer seconds of speech.", above=0)
+    one_voice: bool = one_voice_option()
     model_id: str = option("model", "Seeds D-norm's samples, as the model's id does in kl-mc.", metavar="ID")
     report: Path | None = option(None, "Also write the case as one page.", metavar="FILE.html")
     json: bool = json_option()
@@ -69,9 +71,11 @@ def run(system: StrPath, tests: Sequence[StrPath], options: Options) -> Any:
     """A `Verdict` for each test; for one path that is not in a list, its verdict alone."""
     packed, is_single = load(system), isinstance(tests, str | os.PathLike)
     reading: dict[str, Any] = {"channel": options.channel, "min_speech": options.min_speech}
+    reading["one_voice"] = options.one_voice
     with (
         remedy(LabelError, "Labels are given as --label NAME=VALUE."),
         remedy(TooLittleSpeechError, "--min-speech sets that limit."),
+        remedy(SeveralVoicesError, ONE_VOICE_REMEDY),
     ):
         person = packed.enroll(options.enroll, name=options.model_id, labels=options.labels, **reading)
         verdicts = packed.verify_each(person, tests, labels=options.labels, point=options.costs[0], **reading)

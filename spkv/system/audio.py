@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from spkv.core.arrays import Float32
+from spkv.core.arrays import Float32, Float64
 from spkv.errors import SpkvError
 from spkv.io.audio.reader import OVERSHOOT_SECONDS, decode_utterances
 from spkv.io.audio.sources import Utterance, parse_recording
@@ -16,23 +16,27 @@ from spkv.io.files.atomic import StrPath
 from spkv.system.checks import checked_number, checked_numbers, checked_path, described
 
 RATES = (1000, 768_000)
+TURNS_SHOWN = 3
 
 
 @dataclass(frozen=True, eq=False, init=False)
 class Audio:
     """Mono samples (samples,) and their rate in hertz. `name` stands for it in messages.
 
-    Floats are on the ±1 scale. int16 and int32 are scaled to it.
+    Floats are on the ±1 scale. int16 and int32 are scaled to it. `start` is its place in a longer
+    recording, in seconds, which is added to the times that spkv reports.
     """
 
     samples: Float32
     rate: int
     name: str
+    start: float
 
-    def __init__(self, samples: ArrayLike, rate: int, name: str = "the audio") -> None:
+    def __init__(self, samples: ArrayLike, rate: int, name: str = "the audio", start: float = 0) -> None:
         if checked_number("rate", rate, *RATES) % 1:
             raise SpkvError(f"rate must be a whole number of hertz, not {rate}.")
-        vars(self).update(samples=_mono(samples), rate=int(rate), name=str(name))
+        start = checked_number("start", start, 0, 1e9)
+        vars(self).update(samples=_mono(samples), rate=int(rate), name=str(name), start=start)
 
     @classmethod
     def read(cls, path: StrPath, channel: str | None = None) -> "Audio":
@@ -55,7 +59,7 @@ class Audio:
             else checked_number("end", end, start, self.seconds + OVERSHOOT_SECONDS)
         )
         samples = self.samples[round(start * self.rate) : round(end * self.rate)]
-        return Audio(samples, self.rate, f"{self.name}@{start:g}-{end:g}")
+        return Audio(samples, self.rate, f"{self.name}@{start:g}-{end:g}", self.start + start)
 
 
 Recording = StrPath | Audio
@@ -70,7 +74,23 @@ def read_all(
     if not isinstance(channel, str | None):
         raise SpkvError(f"channel must be text, such as 'A', 'B' or 'mix', not {channel!r}.")
     for utterance, decoded in decode_utterances(utterances, channel, allow_pipes):
-        yield decoded if isinstance(decoded, SpkvError) else Audio(*decoded, utterance.id)
+        yield decoded if isinstance(decoded, SpkvError) else Audio(*decoded, utterance.id, utterance.start)
+
+
+def read_side(recordings: Any, channel: str | None) -> list[Audio | SpkvError]:
+    """Each recording of one side, or why it cannot be read."""
+    audio = list[Audio | SpkvError]()
+    for each in as_list(recordings):
+        try:
+            audio.append(one_audio(each, channel))
+        except SpkvError as error:
+            audio.append(error)
+    return audio
+
+
+def one_audio(recording: Any, channel: str | None) -> Audio:
+    (recording,) = as_list([recording])
+    return recording if isinstance(recording, Audio) else Audio.read(recording, channel)
 
 
 def as_list(recordings: Any) -> list[Recording]:
@@ -85,6 +105,13 @@ def as_list(recordings: Any) -> list[Recording]:
     if not listed or len(distinct) < len(listed):
         raise SpkvError("A side of a trial needs one or more recordings, each given once.")
     return listed
+
+
+def spans(turns: Float64 | Sequence[Sequence[float]]) -> str:
+    """The longest few, as time ranges."""
+    longest = sorted(sorted(map(tuple, turns), key=lambda turn: turn[0] - turn[1])[:TURNS_SHOWN])
+    more = f" and {len(turns) - TURNS_SHOWN} more" if len(turns) > TURNS_SHOWN else ""
+    return ", ".join(f"{start:.1f}-{end:.1f}" for start, end in longest) + more
 
 
 def _mono(samples: ArrayLike) -> Float32:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from spkv.core.arrays import Array, Float32, Float64, Ints
+from spkv.core.arrays import Array, Float32, Float64, Ints, offsets_of
 from spkv.core.items import Items
 from spkv.core.overlap import loudness_changes
 from spkv.core.quality import quality_of
@@ -79,6 +79,18 @@ class Encoder:
         """These rows of an archive from the encoder's command, as `encode` gives them."""
         raise NotImplementedError
 
+    @property
+    def tells_turns(self) -> bool:
+        """Whether its `excerpts` of half a second tell one voice from another, as diarisation needs."""
+        return False
+
+    def excerpts(self, encoded: Any, spans: Float64) -> list[Any]:
+        """What `source` takes, for each of these spans of a recording: (spans, 2) in seconds."""
+        raise NotImplementedError
+
+
+part("features")(Features)  # a gallery saves them
+
 
 @part("feature_encoder")
 @dataclass(frozen=True, eq=False)
@@ -129,3 +141,19 @@ class FeatureEncoder(Encoder):
 
     def stored(self, source: Source, rows: Ints) -> list[Features]:
         return [Features(each, np.empty((0, 2)), np.empty(0, int)) for each in source.utterances(rows)]
+
+    @property
+    def tells_turns(self) -> bool:
+        """Warping gives every few seconds the same distribution, whoever speaks in them."""
+        return self.front_end.options.normalization != "warp"
+
+    def excerpts(self, encoded: Features, spans: Float64) -> list[Features]:
+        """A span in which this front end kept nothing gets the next frame."""
+        edges = np.repeat(offsets_of(encoded.lengths), 2)[1:-1]
+        starts, ends = np.interp(spans, encoded.stretches.ravel(), edges).round().astype(int).T
+        starts = np.minimum(starts, edges[-1] - 1)
+        lengths = np.maximum(ends - starts, 1)
+        return [
+            Features(encoded.frames[start : start + length[0]], span, length)
+            for start, span, length in zip(starts.tolist(), spans[:, None], lengths[:, None], strict=True)
+        ]

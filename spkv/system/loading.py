@@ -23,6 +23,6 @@ def read_system(archive: Archive) -> System:
         return assembly.system(no_ratio)
     manifest = read_manifest(archive)
     try:
-        return restore_system(manifest, manifest.root)
+        return restore_system(manifest, archive.record.fingerprints.get("gallery_of", manifest.root))
     except SpkvError as error:
         raise SpkvError(f"{archive.path}: {error}") from error

@@ -106,6 +106,8 @@ def restore(manifest: Manifest) -> Any:
 def _state(value: Any) -> dict[str, Any]:
     if hasattr(value, "state"):
         return value.state()
+    if hasattr(value, "_asdict"):
+        return value._asdict()
     if isinstance(value, Items):
         value = replace(value, source="the system")  # not the path that they came from
     return {spec.name: getattr(value, spec.name) for spec in fields(value)}

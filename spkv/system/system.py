@@ -1,9 +1,10 @@
 """A trained system: from recordings to scores and decisions."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from spkv.errors import ResourceError, SpkvError, did_you_mean
 from spkv.io.datadir.lists import GENDERS
 from spkv.io.manifest import Manifest
 from spkv.system import catalogue  # noqa: F401
-from spkv.system.audio import Audio, Recordings, as_list
+from spkv.system.audio import Audio, Recording, Recordings, one_audio, read_side
 from spkv.system.batch import Batch, Side, batches
 from spkv.system.branch import TEST_HANDSET, Branch
 from spkv.system.checks import checked_labels, checked_number, checked_point
@@ -25,8 +26,10 @@ from spkv.system.encoders import Encoder
 from spkv.system.explanations import explanations
 from spkv.system.member import LabelError, Member
 from spkv.system.parts import manifest_of, part, restore
-from spkv.system.verdict import Impostors, Verdict, caveats
+from spkv.system.verdict import Impostors, Verdict, caveats, of_voices
 from spkv.system.voiceprint import Voiceprint
+from spkv.system.voices import MOST_SPEAKERS, Listener, Turn, Voice, named_turns, turns_by_voice
+from spkv.system.window_scores import telling_branches
 
 MIN_SPEECH_SECONDS = 1.0
 Labels = Mapping[str, str]
@@ -81,10 +84,12 @@ class System:
         labels: Labels | None = None,
         channel: str | None = None,
         min_speech: float = MIN_SPEECH_SECONDS,
+        one_voice: bool = False,
     ) -> Voiceprint:
         """One person, from one or more recordings. `name` also seeds D-norm's samples."""
-        own, _ = self._split(labels)
-        return self.enroll_sides(self._listen([recordings], str(name), own, channel, min_speech))[0]
+        own, _ = self.split_labels(labels)
+        listener = self.listener(str(name), own, min_speech, one_voice)
+        return self.enroll_sides([listener.one_voice(read_side(recordings, channel))])[0]
 
     def verify(
         self,
@@ -95,10 +100,17 @@ class System:
         point: OperatingPoint = PRESETS["sre06"][0],
         channel: str | None = None,
         min_speech: float = MIN_SPEECH_SECONDS,
+        one_voice: bool = False,
     ) -> Verdict:
         """Is `test` spoken by the person of `enrolment`?"""
         return self.verify_each(
-            enrolment, [test], labels=labels, point=point, channel=channel, min_speech=min_speech
+            enrolment,
+            [test],
+            labels=labels,
+            point=point,
+            channel=channel,
+            min_speech=min_speech,
+            one_voice=one_voice,
         )[0]
 
     def verify_each(
@@ -110,17 +122,28 @@ class System:
         point: OperatingPoint = PRESETS["sre06"][0],
         channel: str | None = None,
         min_speech: float = MIN_SPEECH_SECONDS,
+        one_voice: bool = False,
     ) -> list[Verdict]:
-        """A verdict on each test, with one enrolment."""
-        threshold, (own, of_tests) = checked_point(point).threshold, self._split(labels)
-        (person,) = self._voiceprints([enrolment], own, channel, min_speech)
-        verdicts: list[Verdict] = []
-        for batch in batches(self._listen(_several(tests), "test", of_tests, channel, min_speech)):
+        """A verdict on each test, with one enrolment. A test of several voices is scored voice by voice."""
+        threshold, (own, of_tests) = checked_point(point).threshold, self.split_labels(labels)
+        (person,) = self._voiceprints([enrolment], own, channel, min_speech, one_voice)
+        listener = self.listener("test", of_tests, min_speech, one_voice)
+        verdicts, turns = list[Verdict](), list[list[Float64 | None]]()
+
+        def sides(heard: list[Voice] | SpkvError) -> Sequence[Side | SpkvError]:
+            if isinstance(heard, SpkvError):
+                return [heard]
+            turns.append([each.turns for each in heard])
+            return [each.side for each in heard]
+
+        heard = (listener.voices(read_side(test, channel)) for test in _several(tests))
+        for batch in batches(side for each in heard for side in sides(each)):
             rows = np.arange(len(batch))
             verdicts += self.verdicts(
                 person, batch, self.score_trials([person], batch, 0 * rows, rows), threshold
             )
-        return verdicts
+        found = iter(verdicts)
+        return [of_voices(list(islice(found, len(own))), own, self.impostors) for own in turns]
 
     def score(
         self,
@@ -133,18 +156,27 @@ class System:
     ) -> Float64:
         """Every model against every test, before calibration: (models, tests).
 
-        A system with several `names` gives their mean, weighted as its calibration weighs them.
+        A system with several `names` gives their mean, weighted as its calibration weighs them. Each
+        side is taken as one voice.
         """
-        own, of_tests = self._split(labels)
-        people = self._voiceprints(_several(models), own, channel, min_speech)
+        own, of_tests = self.split_labels(labels)
+        people = self._voiceprints(_several(models), own, channel, min_speech, one_voice=True)
         if not people:
             raise SpkvError("There are no models to score.")
         blocks = [np.empty((len(people), 0))]
-        for batch in batches(self._listen(_several(tests), "test", of_tests, channel, min_speech)):
+        listener = self.listener("test", of_tests, min_speech)
+        for batch in batches(listener.listen(read_side(test, channel)) for test in _several(tests)):
             model_rows, test_rows = np.indices((len(people), len(batch))).reshape(2, -1)
             scores = self.score_trials(people, batch, model_rows, test_rows).scores
             blocks.append((scores @ self.fusion).reshape(len(people), -1))
         return np.hstack(blocks)
+
+    def diarize(
+        self, recording: Recording, *, speakers: int | None = None, channel: str | None = None
+    ) -> list[Turn]:
+        """Who speaks when, in order. `speakers` is their number, if it is known."""
+        count = None if speakers is None else int(checked_number("speakers", speakers, 1, MOST_SPEAKERS))
+        return named_turns(turns_by_voice(self.branches, one_audio(recording, channel), count))
 
     @cached_property
     def names(self) -> list[str]:
@@ -195,27 +227,33 @@ class System:
             )
         return side
 
+    def listener(self, name: str, labels: Labels, min_speech: float, one_voice: bool = False) -> Listener:
+        """It listens as `listen` does and, without `one_voice`, hears a recording's voices apart."""
+        checked_number("min_speech", min_speech, 0, math.inf)
+        listen = partial(self.listen, name=name, labels=labels, min_speech=min_speech)
+        return Listener([] if one_voice else telling_branches(self.branches), listen)
+
     def enroll_sides(self, sides: Iterable[Side | SpkvError]) -> list[Voiceprint]:
-        voiceprints = []
-        for batch in batches(sides):
-            guesses = self._guesses(batch)
-            models = zip(*(member.enrol(batch, guesses) for member in self.members), strict=True)
-            is_heard = all(side.heard for side in batch.sides)
-            profiles = self.conditions.probe(batch) if self.conditions and is_heard else [None] * len(batch)
-            voiceprints += [
-                Voiceprint(
-                    side.name,
-                    side.recordings,
-                    side.seconds,
-                    {**side.labels, **guess},
-                    bool(guess),
-                    self.fingerprint,
-                    own,
-                    profile,
-                )
-                for side, guess, own, profile in zip(batch.sides, guesses, models, profiles, strict=True)
-            ]
-        return voiceprints
+        return [each for batch in batches(sides) for each in self.enroll_batch(batch)]
+
+    def enroll_batch(self, batch: Batch) -> list[Voiceprint]:
+        guesses = self._guesses(batch)
+        models = zip(*(member.enrol(batch, guesses) for member in self.members), strict=True)
+        is_heard = all(side.heard for side in batch.sides)
+        profiles = self.conditions.probe(batch) if self.conditions and is_heard else [None] * len(batch)
+        return [
+            Voiceprint(
+                side.name,
+                side.recordings,
+                side.seconds,
+                {**side.labels, **guess},
+                bool(guess),
+                self.fingerprint,
+                own,
+                profile,
+            )
+            for side, guess, own, profile in zip(batch.sides, guesses, models, profiles, strict=True)
+        ]
 
     def score_trials(
         self, people: Sequence[Voiceprint], batch: Batch, model_rows: Ints, test_rows: Ints
@@ -342,7 +380,7 @@ class System:
             for row, side in enumerate(batch.sides)
         ]
 
-    def _split(self, labels: Labels | None) -> tuple[dict[str, str], dict[str, str]]:
+    def split_labels(self, labels: Labels | None) -> tuple[dict[str, str], dict[str, str]]:
         """The labels of the enrolment, and those of the tests."""
         own = {name: value for name, value in checked_labels(labels).items() if value}
         names = sorted(
@@ -358,7 +396,7 @@ class System:
         return own, {"handset": handset} if handset else {}
 
     def _voiceprints(
-        self, models: Iterable[Any], labels: Labels, channel: str | None, min_speech: float
+        self, models: Iterable[Any], labels: Labels, channel: str | None, min_speech: float, one_voice: bool
     ) -> list[Voiceprint]:
         """Those that are recordings are enrolled now."""
         models = list(models)
@@ -370,16 +408,11 @@ class System:
                     f"'{each.name}' was not enrolled with {name}={labels[name]}. Enrol again with it."
                 )
         unenrolled = [each for each in models if not isinstance(each, Voiceprint)]
-        enrolled = iter(self.enroll_sides(self._listen(unenrolled, "model", labels, channel, min_speech)))
+        listener = self.listener("model", labels, min_speech, one_voice)
+        enrolled = iter(
+            self.enroll_sides(listener.one_voice(read_side(each, channel)) for each in unenrolled)
+        )
         return [each if isinstance(each, Voiceprint) else next(enrolled) for each in models]
-
-    def _listen(
-        self, sides: Iterable[Any], name: str, labels: Labels, channel: str | None, min_speech: float
-    ) -> Iterator[Side | SpkvError]:
-        checked_number("min_speech", min_speech, 0, math.inf)
-        for recordings in map(as_list, sides):
-            audio = (each if isinstance(each, Audio) else Audio.read(each, channel) for each in recordings)
-            yield self.listen(audio, name, labels, min_speech)
 
 
 def restore_system(manifest: Manifest, fingerprint: str) -> System:

@@ -1,13 +1,18 @@
 """What a system says of one trial."""
 
 import math
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from statistics import NormalDist
 from typing import Literal
+
+import numpy as np
 
 from spkv.core.arrays import Float64
 from spkv.core.evaluation.calibration import Calibration
 from spkv.core.evaluation.costs import PRESETS
+from spkv.core.voices.naming import any_of
+from spkv.system.audio import spans
 from spkv.system.parts import part
 
 SIDE_NAMES = ("enrolment", "test")
@@ -22,6 +27,7 @@ class Verdict:
     threshold: on the ratio or, for a system that decides without one, on `score`, which fuses the scores.
     unbounded_llr: as `apply-calibration` gives it. llr: the same, limited to what the calibration supports.
     withheld: the trial is too unlike the calibration's, as the notes explain.
+    voices: for a test of several, a verdict on each, with its `turns` in seconds. The scores are the best's.
     interval: of `llr`, at 95%, for the calibration's choice of speakers.
     enrolment: its recordings. system: its file, if `spkv verify` was given one. fingerprint: of its parts.
     """
@@ -40,6 +46,8 @@ class Verdict:
     score: float = 0.0
     interval: list[float] | None = None
     enrolment: list[str] = field(default_factory=list)
+    turns: list[list[float]] | None = None
+    voices: list["Verdict"] = field(default_factory=list)
     system: str = field(default="", compare=False)
     fingerprint: str = ""
 
@@ -77,6 +85,38 @@ class Impostors:
             f"Its threshold is set to accept {100 * self.false_accepts:g}% of the pairs of different people "
             "like them, or fewer."
         )
+
+
+def of_voices(
+    verdicts: Sequence[Verdict], turns: Sequence[Float64 | None], impostors: Impostors | None
+) -> Verdict:
+    """The verdict on a test from those on its voices. Its ratio is the mean of theirs, as any may be the one.
+
+    A voice that is withheld adds nothing to the ratio, and rules out a rejection.
+    """
+    if len(verdicts) == 1:
+        return verdicts[0]
+    voices = [
+        replace(each, turns=np.asarray(own).tolist()) for each, own in zip(verdicts, turns, strict=True)
+    ]
+    best = max(voices, key=lambda each: (not each.withheld, each.score))
+    value, whole = best.score, replace(best, turns=None, voices=voices)
+    if best.llr is not None:
+        ratios = [[-np.inf] * 2 if each.withheld else [each.llr, each.unbounded_llr] for each in voices]
+        value, unbounded = any_of(np.array(ratios).T).tolist()
+        whole = replace(whole, llr=value, unbounded_llr=unbounded)
+    elif impostors:
+        shared = replace(impostors, false_accepts=impostors.false_accepts / len(voices))
+        whole = replace(whole, threshold=shared.threshold)
+    if best.decision:
+        whole = replace(whole, decision="accept" if value >= whole.threshold else "reject")
+    if whole.decision == "reject" and (unjudged := [each for each in voices if each.withheld]):
+        whole = replace(unjudged[0], turns=None, voices=voices)
+    notes = [f"The test holds {len(voices)} voices. Each is scored alone, and the answer allows for that."]
+    for each in voices:
+        ratio = ", withheld" if each.withheld else "" if each.llr is None else f", LLR {each.llr:.2f}"
+        notes.append(f"The voice at {spans(each.turns or [])}: score {each.score:.2f}{ratio}.")
+    return replace(whole, notes=notes + whole.notes)
 
 
 def caveats(

@@ -18,7 +18,7 @@ from spkv.system import encoders
 from spkv.system.parts import manifest_of
 from spkv.system.source import Source
 from tests.support.archives import scores_by_trial
-from tests.support.lab import MODEL, TEST, close
+from tests.support.lab import MODEL, SYSTEMS, TEST, close
 
 TESTS = [TEST, f"{MODEL}-2", "eval02f-3"]
 MALE = {"gender": "m"}
@@ -231,3 +231,21 @@ def test_wrong_input_raises_the_cause(lab, system, call, cause):
 def test_a_voiceprint_serves_only_its_own_system(lab, system):
     with pytest.raises(spkv.SpkvError, match="another system"):
         lab.system("llr_zt").verify(system.enroll(lab.enrolment()), lab.wav(TEST))
+
+
+def test_a_system_of_warped_features_refuses_to_diarise(lab):
+    assert lab.system("ls").diarize(lab.wav(TEST))
+    with pytest.raises(spkv.SpkvError, match="cannot tell turns apart"):
+        lab.system("llr_zt").diarize(lab.wav(TEST))
+
+
+@pytest.mark.parametrize("name", ["llr_dt", "svm_kl", "plda_s", "ss"])
+def test_a_saved_gallery_scores_as_its_system_does(lab, name, tmp_path):
+    *earlier, last = SYSTEMS[name]
+    lab.run(*earlier, f"{last} for_gallery.h5")
+    system, labels = lab.system("for_gallery"), {"gender": "m"}
+    for recording in lab.enrolment():
+        with spkv.Gallery.editing(tmp_path / "gallery.h5", system) as gallery:
+            gallery.add("model", recording, labels=labels)
+    (found,) = spkv.Gallery.load(tmp_path / "gallery.h5").identify(lab.wav(TEST)).candidates
+    assert found.score == close(system.score([lab.enrolment()], [lab.wav(TEST)], labels=labels)[0, 0])

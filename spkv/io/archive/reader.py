@@ -22,7 +22,7 @@ from spkv.io.files.atomic import StrPath, is_hdf5
 
 BLOCK_VALUES = 1 << 21
 # In these, NaN may mark a score that could not be had.
-KINDS_WITH_GAPS = ("scores", "calibration", "shard", "system")
+KINDS_WITH_GAPS = ("scores", "calibration", "shard", "system", "gallery")
 
 
 class Archive:

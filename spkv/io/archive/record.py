@@ -13,7 +13,7 @@ from spkv import __version__
 
 def format_version(kind: str) -> int:
     """The version that archives of this kind are written in, and the newest that can be read."""
-    return 2 if kind == "system" else 1
+    return 2 if kind in ("system", "gallery") else 1
 
 
 @dataclass(frozen=True)

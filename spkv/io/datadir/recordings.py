@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from spkv.errors import SpkvError, listing
-from spkv.io.audio.sources import AudioSource, Utterance, parse_source
+from spkv.io.audio.sources import AudioSource, Utterance, parse_recording
 from spkv.io.datadir.corpus_folder import reason_to_ignore, walk
 from spkv.io.datadir.reader import DataDir, data_dir_of, read_data_dir
 from spkv.io.files.atomic import StrPath
@@ -23,26 +23,31 @@ class _File(NamedTuple):
     source: AudioSource
     names: list[str]
     speaker: str = ""
+    start: float = 0.0
+    end: float | None = None
 
 
 def read_recordings(paths: Sequence[StrPath]) -> DataDir:
     """A file's id is its stem, with as many of its folders as it takes to tell it from the others.
 
-    In a folder, the subfolders name the speakers.
+    In a folder, the subfolders name the speakers. A file may end in a time range, and so may its id.
     """
     directories = [read_data_dir(path) for path in paths if os.path.isfile(os.path.join(path, "wav.scp"))]
     others = [path for path in paths if not os.path.isfile(os.path.join(path, "wav.scp"))]
-    files = list({file.source: file for path in others for file in _files(os.fspath(path))}.values())
+    spans = {(file.source, file.start, file.end): file for path in others for file in _files(os.fspath(path))}
+    files = {file.source: file for file in spans.values()}.values()
     utterances = [utterance for data in directories for utterance in data.utterances]
     labels: dict[str, dict[str, str]] = {"recording": {}}
     for data in directories:
         for label, values in data.items.labels.items():
             labels.setdefault(label, {}).update(zip(data.items.ids.tolist(), values.tolist(), strict=True))
     uses = Counter([*(name for file in files for name in set(file.names)), *(each.id for each in utterances)])
-    for file in files:
-        name = next((name for name in file.names if uses[name] == 1), file.names[0])
-        utterances.append(Utterance(name, file.source))
-        labels["recording"][name] = name
+    for file in spans.values():
+        name = recording = next((name for name in file.names if uses[name] == 1), file.names[0])
+        if file.start or file.end:
+            name += time_range(file.start, file.end)
+        utterances.append(Utterance(name, file.source, file.start, file.end))
+        labels["recording"][name] = recording
         if file.speaker:
             labels.setdefault("speaker", {})[name] = file.speaker
     if repeated := [name for name, count in Counter(each.id for each in utterances).items() if count > 1]:
@@ -51,10 +56,14 @@ def read_recordings(paths: Sequence[StrPath]) -> DataDir:
     return data_dir_of(utterances, labels, ", ".join(map(str, paths[:3])), lists)
 
 
+def time_range(start: float, end: float | None) -> str:
+    return f"@{start:.10g}-" + (f"{end:.10g}" if end else "")
+
+
 def _files(path: str) -> Iterator[_File]:
     if not os.path.isdir(path):
-        source = parse_source(path)
-        yield _file(source._replace(path=os.path.abspath(source.path)))
+        _, source, start, end = parse_recording(path)
+        yield _file(source._replace(path=os.path.abspath(source.path)))._replace(start=start, end=end)
         return
     reasons = {parts: reason_to_ignore(parts) for parts in walk(Path(path))}
     if all(reasons.values()):

@@ -21,6 +21,10 @@ def allow_pipes_option() -> Any:
     return option(False, "Run the shell commands in wav.scp.", affects_result=False)
 
 
+def one_voice_option() -> Any:
+    return option(False, "Take each recording as one person's, and look for no second voice.")
+
+
 def utt2spk_option() -> Any:
     return option(None, "The speaker of each model and test, where archives and key lack it.")
 

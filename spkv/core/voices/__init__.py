@@ -1,0 +1,1 @@
+"""Telling voices apart without labels: within one recording, and among many."""
