@@ -52,3 +52,9 @@ def test_the_stored_ubm_takes_new_features(data):
 def test_its_refusal_of_the_learned_detector_names_the_option(data):
     spkv("extract-feats", *STORED, data, data / "feats.h5")
     assert "--detector energy" in refused("acc-stats", V1 / "ubm.h5", data / "feats.h5", data / "stats.h5")
+
+
+def test_the_default_front_end_keeps_its_fingerprint(data):
+    """New weights for the detector would make every UBM that was trained with it refuse new features."""
+    spkv("extract-feats", data, data / "feats.h5")
+    assert Archive(data / "feats.h5").record.fingerprints == {"front_end": "93d012e148d8138c4cfcf53baa8d7a74"}

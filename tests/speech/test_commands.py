@@ -106,6 +106,7 @@ def test_rttm_of_other_tools(calls):
     assert_allclose(Archive("feats.h5").read("stretches"), [[12, 16]], atol=0.01)
     for text, cause in (
         ("SPEAKER a 1 12 soon", "line 1"),
+        ("SPEAKER a 1 12 2\nSPEAKR a 1 15 2", "line 2"),
         ("SPEAKER z 1 12 2", "names none of"),
         ("a 12 14", "is not RTTM"),
         ("SPEAKER a 1 40 2", "has no speech"),
