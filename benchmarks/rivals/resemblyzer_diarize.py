@@ -20,8 +20,9 @@ speech: dict[str, list[tuple[float, float]]] = {}
 for cells in map(str.split, Path(sys.argv[1]).read_text().splitlines()):
     speech.setdefault(cells[1], []).append((float(cells[3]), float(cells[4])))
 encoder = VoiceEncoder("cpu", verbose=False)
+# The best of ten settings on conversations of the development speakers.
 refinement = RefinementOptions(
-    gaussian_blur_sigma=1,
+    gaussian_blur_sigma=0.2,
     p_percentile=0.9,
     thresholding_soft_multiplier=0.01,
     thresholding_type=ThresholdType.RowMax,

@@ -104,7 +104,8 @@ def of_voices(
     if best.llr is not None:
         ratios = [[-np.inf] * 2 if each.withheld else [each.llr, each.unbounded_llr] for each in voices]
         value, unbounded = any_of(np.array(ratios).T).tolist()
-        whole = replace(whole, llr=value, unbounded_llr=unbounded)
+        interval = best.interval and [end + value - best.llr for end in best.interval]
+        whole = replace(whole, llr=value, unbounded_llr=unbounded, interval=interval)
     elif impostors:
         shared = replace(impostors, false_accepts=impostors.false_accepts / len(voices))
         whole = replace(whole, threshold=shared.threshold)

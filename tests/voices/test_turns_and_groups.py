@@ -95,6 +95,7 @@ def test_verify_and_identify_go_voice_by_voice(town):
     verdict = town.system.verify(people[town.host], town.meeting)
     assert (verdict.decision, len(verdict.voices)) == ("accept", 3)
     assert verdict.llr == pytest.approx(max(each.llr for each in verdict.voices) - np.log(3), abs=0.2)
+    assert verdict.interval[0] < verdict.llr <= verdict.interval[1]
     assert town.system.verify(people[town.known[-1]], town.meeting).decision != "accept"
     assert not town.system.verify(people[town.known[-1]], town.meeting, one_voice=True).voices
     own_turn = town.system.verify(f"{town.meeting}@1.4-7.9", town.meeting)
