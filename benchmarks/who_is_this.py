@@ -143,12 +143,12 @@ def commands(work: Path, corpus: Path) -> None:
 
 
 def thousand(system: Path, data_dir: Path, count: int = 1000, seconds: int = 10) -> None:
-    """Each of the names has a stretch of its own, though many share a voice."""
+    """Many names share a voice, and the stretches overlap, so each call has several matches to be judged."""
     pieces = [
         audio.samples[start : start + seconds * audio.rate]
         for audio in read_all(read_data_dir(data_dir).utterances)
         if isinstance(audio, Audio)
-        for start in range(0, len(audio.samples) - seconds * audio.rate, seconds * audio.rate)
+        for start in range(0, len(audio.samples) - seconds * audio.rate, seconds * audio.rate // 3)
     ]
     with tempfile.TemporaryDirectory() as folder:
         for number, samples in enumerate(pieces[: 2 * count]):

@@ -2,6 +2,7 @@ from itertools import product
 
 import numpy as np
 import pytest
+from sklearn.metrics import adjusted_rand_score
 
 from spkv.core.voices import hmm, naming
 from spkv.core.voices.clustering import clusters
@@ -48,6 +49,19 @@ def test_planted_speakers_are_found(rng, people, count):
     scores = [(vectors @ vectors[windows.anchors].mean(axis=1).T).astype(np.float32)]
     assert (speakers_of(scores, windows) == truth).mean() > 0.98
     assert speakers_of(scores, windows, people + 1).max() == people
+
+
+def test_stray_sounds_in_a_long_recording_are_no_speakers_and_merge_no_two(rng):
+    truth, windows = np.arange(4000) // 10 % 4, Windows.of(np.array([[0, 1600.0]]))
+    means = rng.normal(0, 0.4, (4, 400))[truth] + rng.normal(0, 0.3, 400)
+    for first in 0, 110, 220:
+        means[np.isin(np.arange(4000) % 1000, first + np.arange(8))] = rng.normal(0, 1.5, 400)
+    vectors = means + rng.normal(size=means.shape)
+    scores = [(vectors @ vectors[windows.anchors].mean(axis=1).T).astype(np.float32)]
+    for count in None, 4:
+        found = speakers_of(scores, windows, count)
+        assert found.max() == 3
+        assert adjusted_rand_score(truth, found) > 0.9
 
 
 def test_groups_stop_at_the_threshold_or_the_count():

@@ -15,7 +15,7 @@ from spkv.core.arrays import Float32, Float64, Floats, Ints
 from spkv.core.voices.clustering import in_order
 from spkv.core.voices.windows import WINDOW_SECONDS, Windows
 
-FEWEST_WINDOWS, LEAST_SECONDS = 10, 2.0
+FEWEST_WINDOWS, LEAST_SECONDS, LEAST_SHARE = 10, 2.0, 0.015
 # Dimensions and first clusters: one for so many windows, within bounds.
 WINDOWS_EACH, DIMENSIONS, CLUSTERS = 25, (5, 24), (8, 32)
 SMOOTHED_WINDOWS, MOST_CLUSTERED = 4, 1500
@@ -29,36 +29,37 @@ LONGEST_PAUSE = 0.5  # in a turn
 
 
 class Grouping(NamedTuple):
-    """speakers: of each window. seconds: of each speaker. means: of their scores on each other, or NaN."""
+    """speakers: of each window. seconds: of each speaker's anchors. means: of their scores on each other."""
 
     speakers: Ints
     seconds: Float64
     means: Float64
 
     @property
-    def own(self) -> Float64:
-        return np.maximum(np.nan_to_num(np.diag(self.means)), 1e-3)
+    def likeness(self) -> Float64:
+        """(speakers, speakers). No window meets itself, so noise does not lower the cosines."""
+        own = np.maximum(np.diag(self.means), 1e-3)
+        cosines, lead = self.means / np.sqrt(np.outer(own, own)), np.minimum.outer(own, own) - self.means
+        inverses = 1 / np.maximum(self.seconds, WINDOW_SECONDS)
+        likeness = cosines - CONTRAST * lead + DOUBT * np.sqrt(np.add.outer(inverses, inverses))
+        np.fill_diagonal(likeness, -np.inf)
+        return likeness
 
     @property
-    def cosines(self) -> Float64:
-        """Of the speakers' means. No window meets itself, so noise does not lower them."""
-        cosines = np.nan_to_num(self.means) / np.sqrt(np.outer(self.own, self.own))
-        np.fill_diagonal(cosines, -np.inf)
-        return cosines
+    def has_stray(self) -> bool:
+        """Whether one has too little speech to be a speaker. It may be a cough, or one vowel."""
+        return bool(self.seconds.min() < max(LEAST_SECONDS, LEAST_SHARE * self.seconds.sum()))
 
     @property
     def are_distinct(self) -> bool:
-        lead = np.minimum.outer(self.own, self.own) - np.nan_to_num(self.means)
-        doubt = np.sqrt(np.add.outer(1 / self.seconds, 1 / self.seconds))
-        likeness = self.cosines - CONTRAST * lead + DOUBT * doubt
-        return bool(self.seconds.min() >= LEAST_SECONDS and likeness.max() < ALIKE)
+        return not self.has_stray and bool(self.likeness.max() < ALIKE)
 
     @property
     def nearest(self) -> tuple[int, int]:
-        """The two to merge next. A speaker with too little speech goes first."""
-        if self.seconds.min() < LEAST_SECONDS:
-            return (row := int(self.seconds.argmin())), int(self.cosines[row].argmax())
-        return divmod(int(self.cosines.argmax()), len(self.seconds))
+        """The two to merge next."""
+        if self.has_stray:
+            return (row := int(self.seconds.argmin())), int(self.likeness[row].argmax())
+        return divmod(int(self.likeness.argmax()), len(self.seconds))
 
 
 def speakers_of(scores: Sequence[Float32], windows: Windows, count: int | None = None) -> Ints:
@@ -95,8 +96,8 @@ def _groupings(scores: Sequence[Float32], windows: Windows, fewest: int) -> Iter
         tests = np.eye(speakers.max() + 1, dtype=np.float32)[speakers]
         models = (tests * weights[:, None])[windows.anchors].sum(axis=1)
         sums, counts = (tests.T @ each @ models for each in (fused, counted))
-        with np.errstate(invalid="ignore"):
-            grouping = Grouping(speakers, windows.seconds @ tests, (sums + sums.T) / (counts + counts.T))
+        means = (sums + sums.T) / np.maximum(counts + counts.T, 1e-9)
+        grouping = Grouping(speakers, models.sum(axis=0) * WINDOW_SECONDS, means)
         yield grouping
         if speakers.max() < fewest:
             return
