@@ -2,7 +2,7 @@
 # A whole experiment on your own recordings: a folder laid out as speaker/file or speaker/session/file, or a
 # Kaldi data directory. Some speakers are evaluated and the others train the models, whose sizes follow the
 # amount of speech. The papers' systems stand beside `best`, a fusion that should suit any corpus, and
-# `calibrated`, which also weighs the telephone band, and is packed for `spkv verify`.
+# `calibrated`, its likelihood ratios, which is packed for `spkv verify`.
 
 corpus="" # The folder of recordings, or a data directory. Formats and rates may be mixed.
 stereo="" # What to take from files whose channels differ: A, B or mix.
@@ -47,7 +47,7 @@ fi
 
 [[ -f $data/sizes.toml ]] || die "$exp has no data yet. Start from --stage 0."
 presets "$data/sizes.toml"
-# Five front ends hear the same audio. A background that is larger than the training set meets only the first.
+# Four front ends hear the same audio. A background that is larger than the training set meets only the first.
 if cmp -s "$data"/{background,training}/wav.scp; then export SPKV_AUDIO_CACHE=$exp/.decoded; fi
 
 if stage 1 "Features"; then
@@ -78,7 +78,7 @@ export SPKV_AUDIO_CACHE=$exp/.decoded
 presets "$conf/best.toml" "$data/members.toml"
 
 if stage 5 "The best system: Linear Scoring with S-norm on several front ends, in many conditions"; then
-  for member in mel scaled linear telephone; do
+  for member in mel scaled linear; do
     "$steps/member.sh" --front-end "$conf/best/$member.toml" --noise "$noise" \
       "$data/training" "$data/cohort" "$data/eval" "$exp"/trials/with_copies/{enroll,key} \
       "$feats/$member" "$models/$member" "$scores/$member.h5"
@@ -87,7 +87,7 @@ if stage 5 "The best system: Linear Scoring with S-norm on several front ends, i
   spkv fuse-scores "$scores"/{mel,scaled,linear}.h5 "$scores/best.h5"
 fi
 
-if stage 6 "Weigh it against the telephone band; pack and evaluate"; then
-  "$steps/deploy.sh" "$exp/trials/with_copies/key" "$exp" "$scores"/{best,telephone}.h5
+if stage 6 "Calibrate it on the recordings and their copies; pack and evaluate"; then
+  "$steps/deploy.sh" "$exp/trials/with_copies/key" "$exp" "$scores/best.h5"
   "$steps/evaluate.sh" "$data/key" "$exp"
 fi
