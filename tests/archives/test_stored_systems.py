@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from spkv import load
+from spkv import Gallery, load
 from tests.support.commands import refused, spkv
 
 HERE = Path(__file__).parent
@@ -34,3 +34,15 @@ def test_pack_writes_version_1_anew(tmp_path):
     assert json.loads(spkv("info", "--json", tmp_path / "new.h5").stdout)["format_version"] == 2
     assert_same_verdict(tmp_path / "new.h5")
     assert "packed already" in refused("pack", tmp_path / "new.h5", tmp_path / "again.h5")
+
+
+def test_a_stored_gallery_identifies_and_takes_more_recordings(tmp_path):
+    gallery = Gallery.load(HERE / "v2/gallery.h5")
+    (found,) = gallery.identify(RECORDINGS[1], labels=LABELS).candidates
+    expected = gallery.system.score(
+        [gallery.system.enroll(RECORDINGS[0], name="ann", labels=LABELS)], RECORDINGS[1], labels=LABELS
+    )
+    assert (found.speaker, found.score) == ("ann", pytest.approx(expected[0, 0], abs=1e-3))
+    gallery.add("ann", RECORDINGS[1])
+    gallery.save(tmp_path / "more.h5")
+    assert [len(each.recordings) for each in Gallery.load(tmp_path / "more.h5").people] == [2]
