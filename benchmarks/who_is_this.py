@@ -1,6 +1,6 @@
 """Galleries and clustering, on speakers that the system never met.
 
-python -m benchmarks.who_is_this librispeech EXP/system.h5 EXP/data/eval    # after librispeech/best.sh
+python -m benchmarks.who_is_this librispeech DEV/system.h5 EXP/data/eval    # DEV: best.sh --dev
 python -m benchmarks.who_is_this commands WORK shared/data/commands-en      # trains `custom` on half
 python -m benchmarks.who_is_this thousand EXP/system.h5 EXP/data/background # speed alone
 """

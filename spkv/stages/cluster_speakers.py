@@ -18,7 +18,7 @@ from pathlib import Path
 
 import numpy as np
 
-from spkv.errors import SpkvError, UsageError, remedy
+from spkv.errors import SpkvError, remedy
 from spkv.io.datadir.reader import DataDir, data_dir_of
 from spkv.io.datadir.writer import write_data_dir
 from spkv.io.files.atomic import StrPath
@@ -27,7 +27,7 @@ from spkv.parallel.runner import local_runner
 from spkv.report.tables import Table
 from spkv.stages.data.listening import (
     LABEL_REMEDY,
-    ListeningOptions,
+    RowOptions,
     chunks_of,
     failures,
     listeners,
@@ -35,7 +35,6 @@ from spkv.stages.data.listening import (
     system_in,
 )
 from spkv.stages.data.summary import counted
-from spkv.stages.engine.shared_options import json_option
 from spkv.system.batch import Side
 from spkv.system.grouping import THRESHOLD, Membership, grouped
 from spkv.system.member import LabelError
@@ -48,17 +47,10 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(ListeningOptions):
+class Options(RowOptions):
     speakers: int | None = option(None, "The number of people, if it is known.", low=1)
     threshold: float = option(THRESHOLD, "Two groups are one person from this mean log-likelihood ratio on.")
     output: Path | None = option(None, "Also write the groups as a data directory.", metavar="DIR")
-    csv: bool = option(False, "Print CSV.", affects_result=False)
-    json: bool = json_option()
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.csv and self.json:
-            raise UsageError("--csv and --json exclude each other.")
 
 
 def run(system: StrPath, recordings: Sequence[StrPath], options: Options = Options()) -> list[Membership]:

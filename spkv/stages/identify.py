@@ -15,7 +15,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 
-from spkv.errors import SpkvError, UsageError, remedy
+from spkv.errors import SpkvError, remedy
 from spkv.io.datadir.reader import DataDir
 from spkv.io.files.atomic import StrPath
 from spkv.options import option
@@ -23,13 +23,12 @@ from spkv.parallel.runner import local_runner
 from spkv.report.tables import Table
 from spkv.stages.data.listening import (
     LABEL_REMEDY,
-    ListeningOptions,
+    RowOptions,
     chunks_of,
     failures,
     listeners,
     named_recordings,
 )
-from spkv.stages.engine.shared_options import json_option
 from spkv.system.audio import spans
 from spkv.system.gallery import Gallery
 from spkv.system.identification import CANDIDATES, CONFIDENCE, P_KNOWN, Identification, Identifier
@@ -40,17 +39,10 @@ NOTES = HEADER.index("notes")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(ListeningOptions):
+class Options(RowOptions):
     p_known: float = option(P_KNOWN, "The prior chance that a recording holds one of them.", above=0, below=1)
     confidence: float = option(CONFIDENCE, "Name a person from this probability on.", low=0.5, below=1)
     candidates: int = option(CANDIDATES, "People to rank for each recording in JSON.", low=1)
-    csv: bool = option(False, "Print CSV.", affects_result=False)
-    json: bool = json_option()
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.csv and self.json:
-            raise UsageError("--csv and --json exclude each other.")
 
 
 def run(

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from spkv.errors import SpkvError, listing
+from spkv.errors import SpkvError, UsageError, listing
 from spkv.io.archive import Archive
 from spkv.io.datadir.reader import DataDir
 from spkv.io.datadir.recordings import read_recordings, time_range
@@ -16,7 +16,12 @@ from spkv.io.files.atomic import StrPath
 from spkv.options import BaseOptions, option
 from spkv.parallel.chunks import chunk_slices
 from spkv.stages.engine.options import jobs_option
-from spkv.stages.engine.shared_options import allow_pipes_option, channel_option, one_voice_option
+from spkv.stages.engine.shared_options import (
+    allow_pipes_option,
+    channel_option,
+    json_option,
+    one_voice_option,
+)
 from spkv.system.audio import Audio, read_all
 from spkv.system.branch import TEST_HANDSET
 from spkv.system.loading import read_system
@@ -47,6 +52,19 @@ class ListeningOptions(ReadingOptions):
         MIN_SPEECH_SECONDS, "Refuse a recording with fewer seconds of speech.", above=0
     )
     one_voice: bool = one_voice_option()
+
+
+@dataclass(frozen=True, kw_only=True)
+class RowOptions(ListeningOptions):
+    """Of a command that prints a row for each recording."""
+
+    csv: bool = option(False, "Print CSV.", affects_result=False)
+    json: bool = json_option()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.csv and self.json:
+            raise UsageError("--csv and --json exclude each other.")
 
 
 def system_in(path: StrPath) -> System:
