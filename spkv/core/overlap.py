@@ -6,6 +6,7 @@ from spkv.core.arrays import Array, Float32
 from spkv.core.features.resample import resample
 
 STEPS_A_SECOND, SPAN = 200, 4
+MIDDLE_HZ = 1300
 LEAST_STEPS = 3 * STEPS_A_SECOND
 # Of the quieter recording's changes, which keeps a click in a shared silence from counting.
 LEAST_SHARE = 0.1
@@ -17,7 +18,9 @@ def loudness_changes(samples: Float32, rate: int) -> Array:
     if rate % STEPS_A_SECOND:
         samples, rate = resample(samples, rate, 8000), 8000
     hop = rate // STEPS_A_SECOND
-    steps = samples[: len(samples) // hop * hop].reshape(-1, hop)
+    lag = round(rate / MIDDLE_HZ / 2)
+    middle = samples[lag:] - samples[:-lag]  # without the bass, which a telephone line removes
+    steps = middle[: len(middle) // hop * hop].reshape(-1, hop)
     loudness = np.convolve(np.vecdot(steps, steps), np.hanning(2 * SPAN + 1)) ** 0.25
     return ((loudness[SPAN:] - loudness[:-SPAN]) / (loudness.max() or 1)).astype(np.float16)
 

@@ -83,7 +83,8 @@ class Region:
     limit: float
 
     @classmethod
-    def of(cls, rows: Float64, speakers: Ints) -> "Region":
+    def of(cls, rows: Float64, speakers: Ints, slack: Float64) -> "Region":
+        """slack: what to add to the upper bounds."""
         people = len(np.unique(speakers))
 
         def shape(kept: Bools | slice) -> tuple[Float64, Float64]:
@@ -97,7 +98,7 @@ class Region:
             return np.linalg.norm((rows[held] - centre) @ whitener, axis=1)
 
         limit = LIMIT_MARGIN * np.quantile(held_out(distances, speakers), LIMIT_QUANTILE)
-        margin = (0.6 + 20 / people) * np.array([[-1], [1]])
+        margin = (0.6 + 20 / people) * np.array([[-1], [1]]) + np.outer([0, 1], slack)
         return cls(*shape(slice(None)), np.quantile(rows, [0.005, 0.995], axis=0) + margin, float(limit))
 
     def is_outside(self, rows: Float64) -> Bools:

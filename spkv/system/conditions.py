@@ -25,6 +25,8 @@ from spkv.system.profile import Profile
 MEASURES = (*QUALITY, "likelihood", "offset", "novelty")
 NOVELTY, FIT = MEASURES.index("novelty"), slice(len(QUALITY), None)
 LEAST_SPREADS = np.array([1.0] * len(QUALITY) + [0.01] * 3)
+# A click or an abrupt silence is common, and does little harm.
+UPPER_SLACK = 2.0 * np.isin(MEASURES, ("peaks", "decay"))
 DURATION_FACTORS = np.array([1 / 2, 3])
 # A side may hold this share of other sounds, or this many times as much as recordings usually do.
 OTHER_SOUNDS, OTHER_SOUNDS_FACTOR = 0.15, 3
@@ -139,7 +141,7 @@ class Conditions:
             1 - max(OTHER_SOUNDS, OTHER_SOUNDS_FACTOR * float(np.quantile([0, *(1 - shares)], 0.98))),
             Directions.of(durations, sounds),
             usual,
-            Region.of(deviations, speakers),
+            Region.of(deviations, speakers, UPPER_SLACK),
             fit,
             resemblances,
             Trend.of(lengths, agreements, np.array(list(AGREEMENTS.values()))),
@@ -161,7 +163,9 @@ class Conditions:
 
     def ranges(self, profile: Profile) -> Float64:
         """Of the MEASURES, for a side of this one's duration: (2, MEASURES)."""
-        return self.usual.expected(_durations([profile])) + self.region.bounds * self.usual.spread
+        ranges: Float64 = self.usual.expected(_durations([profile])) + self.region.bounds * self.usual.spread
+        ranges[0, NOVELTY] = -np.inf
+        return ranges
 
     @property
     def allowed_seconds(self) -> Float64:

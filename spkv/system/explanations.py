@@ -87,14 +87,15 @@ def differences(conditions: Conditions, profile: Profile) -> str:
             f"has {profile.seconds:.1f} s of speech; the calibration had {low:.1f} to {high:.1f} s. {advice}"
         )
     (values,), (deviations,) = conditions.measures([profile]), conditions.deviations([profile])
-    excess, usual = conditions.region.excess(deviations), conditions.ranges(profile).mean(axis=0)
+    excess, usual = conditions.region.excess(deviations), values - deviations * conditions.usual.spread
     found: dict[str, str] = {}
     for at in np.argsort(-excess)[: max((excess > NEAR_THE_BOUND).sum(), 1)]:
         wording, is_low = WORDINGS[MEASURES[at]], values[at] < usual[at]
         words = wording.low if is_low else wording.high
         if MEASURES[at] == "high_edge" and is_low and values[at] < TELEPHONE_EDGE_DB:
-            words = "has a narrower band, as of a telephone"
+            words = "has a telephone band, and theirs was wider"
         figures = f" ({wording.title} {values[at]:.0f} dB; usually {usual[at]:.0f})" if wording.unit else ""
-        found.setdefault(words, figures)
+        if figures or not found:  # a fault of the channel also explains a poor fit
+            found.setdefault(words, figures)
     listed = "; it ".join(words + figures for words, figures in list(found.items())[:3])
     return f"is unlike the calibration's recordings: it {listed}. {ADAPT}"

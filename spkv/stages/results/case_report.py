@@ -134,11 +134,13 @@ def _conditions(conditions: Conditions, sides: dict[str, Side]) -> str:
         columns.append(
             [f"{'outside: ' * bool(out)}{value:.1f}" for value, out in zip(values, is_out, strict=True)]
         )
-        columns.append([f"{low:.1f} to {high:.1f}" for low, high in ranges])
+        columns.append(
+            [f"{f'{low:.1f}' if np.isfinite(low) else 'up'} to {high:.1f}" for low, high in ranges]
+        )
     header = ["measure", *(title for role in sides for title in (role, "calibrated range"))]
     notes = [
         "A range is that of the calibration's recordings with as much speech, with a margin.",
-        "A side is also refused if its measures together are unusual, though each is in range.",
+        "The answer is also withheld if a side's measures together are unusual, though each is in range.",
     ]
     return Table(header, list(zip(titles, *columns, strict=True)), 1, notes).html()
 
