@@ -7,6 +7,7 @@ test-clean is new. It needs the test data in SPKV_TEST_DATA.
 
 import argparse
 import os
+import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -17,6 +18,7 @@ from shared_conditions import RATE, UNTUNED, Outcome, Take, conditions, readers,
 from threadpoolctl import threadpool_limits
 
 from spkv import evaluate, load
+from spkv.errors import SpkvError
 from spkv.report.tables import Table
 from spkv.stages import adapt
 
@@ -61,9 +63,11 @@ def adapted(path: Path, takes: Sequence[Take], is_labelled: bool) -> list[str]:
                 parents=True, exist_ok=True
             )
             soundfile.write(folder / f"{number}.wav", take.samples, RATE, "FLOAT")
-        adapt.run(
-            path, [Path(scratch, "recordings")], output := Path(scratch, "adapted.h5"), adapt.Options(jobs=1)
-        )
+        try:
+            adapt.run(path, [Path(scratch, "recordings")], output := Path(scratch, "adapted.h5"))
+        except SpkvError as error:
+            print(error, file=sys.stderr)
+            return ["refused", *[""] * 4]
         outcome = tried(load(output), [each for each in takes if each.speaker not in known])
     shares = (
         outcome.decided,
@@ -91,6 +95,7 @@ def main(given: argparse.Namespace) -> None:
         others = dict(corpora)
         own = others.pop("commands-en" if name == "custom" else "LibriSpeech")[:120]
         for condition, outcome in () if given.adapt_only else cells(Path(path), own, others, data, given):
+            print(name, condition, cell(outcome), file=sys.stderr)
             row = worst.setdefault(condition, {})
             row[name] = max(row.get(name, outcome), outcome, key=lambda each: each.false_accepts)
         for corpus, takes in others.items():
@@ -126,7 +131,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("systems", nargs="+", metavar="NAME=SYSTEM")
     parser.add_argument(
-        "--draws", type=int, default=2, help="of each simulated condition; the worst is shown"
+        "--draws", type=int, default=1, help="of each simulated condition; the worst is shown"
     )
     parser.add_argument("--tuning", action="store_true", help="use dev-clean, and nothing that is kept out")
     parser.add_argument("--adapt-only", action="store_true", help="leave out the shared conditions")

@@ -26,7 +26,7 @@ MEASURES = (*QUALITY, "likelihood", "offset", "novelty")
 NOVELTY, FIT = MEASURES.index("novelty"), slice(len(QUALITY), None)
 LEAST_SPREADS = np.array([1.0] * len(QUALITY) + [0.01] * 3)
 # A click or an abrupt silence is common, and does little harm.
-UPPER_SLACK = 2.0 * np.isin(MEASURES, ("peaks", "decay"))
+UPPER_SLACK = np.array([2.0 if name in ("peaks", "decay") else 0.0 for name in MEASURES])
 DURATION_FACTORS = np.array([1 / 2, 3])
 # A side may hold this share of other sounds, or this many times as much as recordings usually do.
 OTHER_SOUNDS, OTHER_SOUNDS_FACTOR = 0.15, 3
@@ -44,6 +44,7 @@ STRONGEST_SHARE = 32
 DOUBTS = {
     "noise": 1.7,
     "decay": 0.5,
+    "band": 0.5,  # beyond USUAL_EDGES
     "misfit": 1.2,
     "novelty": 0.7,
     "shared_novelty": 0.5,
@@ -51,7 +52,7 @@ DOUBTS = {
     "resemblances": 1.4,
     "cosine": 2.1,
 }
-STRENGTH, STRONGEST = 0.35, 7.0
+USUAL_EDGES, STRENGTH, STRONGEST = 2.0, 0.35, 7.0
 # A match may be as doubtful as this share of the calibration's are at most, and never more than MOST_DOUBT.
 TRUSTED_MATCHES, MOST_DOUBT = 0.95, 3.3
 
@@ -163,7 +164,7 @@ class Conditions:
 
     def ranges(self, profile: Profile) -> Float64:
         """Of the MEASURES, for a side of this one's duration: (2, MEASURES)."""
-        ranges: Float64 = self.usual.expected(_durations([profile])) + self.region.bounds * self.usual.spread
+        ranges = self.usual.expected(_durations([profile])) + self.region.bounds * self.usual.spread
         ranges[0, NOVELTY] = -np.inf
         return ranges
 
@@ -212,7 +213,8 @@ class Conditions:
         agreements = _agreements(pairs, self.resemblances, models.rest, tests.rest)
         shared_novelty, concentration, resemblances, cosine = self.matches.deviations(*agreements).T
         noise = -np.minimum(quality["snr"], quality["snr_low"])
-        faults = [noise, -quality["decay"], -likelihood, novelty, shared_novelty]
+        band = -np.minimum(quality["low_edge"], quality["high_edge"]) - USUAL_EDGES
+        faults = [noise, -quality["decay"], band, -likelihood, novelty, shared_novelty]
         faults += [concentration * np.abs(concentration), -resemblances, -cosine]
         # Being better than usual in one way excuses no other: another corpus may well be quieter.
         return np.column_stack(faults).clip(0) * list(DOUBTS.values())

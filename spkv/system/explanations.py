@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spkv.core.quality import QUALITY
 from spkv.system.conditions import DOUBTS, MEASURES, Conditions, Pairs, Withheld
 from spkv.system.profile import Profile
 
@@ -35,6 +36,7 @@ WORDINGS = {
 CAUSES_OF_DOUBT = {
     "noise": "the recordings are noisy, and a shared noise makes voices sound alike",
     "decay": "the recordings are reverberant, and a shared room makes voices sound alike",
+    "band": "both have a narrow band, such as a telephone's, which makes voices sound alike",
     "misfit": "both recordings fit the background model poorly, as in a shared room or over other sounds",
     "novelty": "both recordings hold kinds of speech or sound that the calibration's did not",
     "shared_novelty": "both recordings hold the same unusual sounds or words",
@@ -50,7 +52,7 @@ SHORT_REASONS = {
     Withheld.DOUBTFUL_MATCH: "a match that a shared condition may explain",
 }
 ADAPT = "Fit the system to about 30 recordings like these with `spkv adapt`, or use others."
-NEAR_THE_BOUND = 0.75
+NEAR_THE_BOUND = 0.7
 TELEPHONE_EDGE_DB = -18
 
 
@@ -89,13 +91,14 @@ def differences(conditions: Conditions, profile: Profile) -> str:
     (values,), (deviations,) = conditions.measures([profile]), conditions.deviations([profile])
     excess, usual = conditions.region.excess(deviations), values - deviations * conditions.usual.spread
     found: dict[str, str] = {}
-    for at in np.argsort(-excess)[: max((excess > NEAR_THE_BOUND).sum(), 1)]:
+    # A fault of the channel also explains a poor fit, so it is named in its place.
+    order = np.argsort(-excess)
+    for at in [at for at in order if at < len(QUALITY) and excess[at] > NEAR_THE_BOUND] or order[:1]:
         wording, is_low = WORDINGS[MEASURES[at]], values[at] < usual[at]
         words = wording.low if is_low else wording.high
         if MEASURES[at] == "high_edge" and is_low and values[at] < TELEPHONE_EDGE_DB:
             words = "has a telephone band, and theirs was wider"
         figures = f" ({wording.title} {values[at]:.0f} dB; usually {usual[at]:.0f})" if wording.unit else ""
-        if figures or not found:  # a fault of the channel also explains a poor fit
-            found.setdefault(words, figures)
+        found.setdefault(words, figures)
     listed = "; it ".join(words + figures for words, figures in list(found.items())[:3])
     return f"is unlike the calibration's recordings: it {listed}. {ADAPT}"

@@ -13,6 +13,7 @@ from spkv.errors import SpkvError, listing
 FEWEST_VOICES, MOST_OF_ONE_VOICE = 10, 0.25
 # Shares of the way from strangers' scores to those of own halves.
 SURELY_ONE_VOICE, LIKELY_ONE_VOICE = 0.9, 0.6
+MOST_OF_A_LIKELY_VOICE = 0.4  # people who say the same words can seem one
 # Own halves lie this many deviations above most pairs, unless most pairs are of one voice too.
 LEAST_CONTRAST = 1.9
 NEEDED = "Adapting takes different people, with at most a quarter of the recordings from each"
@@ -35,13 +36,13 @@ def voices_of(halves: Float64, names: Sequence[str]) -> Ints:
     likely, sure = (
         fcluster(tree, likeness.max() - cut, "distance") for cut in (LIKELY_ONE_VOICE, SURELY_ONE_VOICE)
     )
-    _refuse_one_voice(likely, names, "seem to be")
+    _refuse_one_voice(likely, names, "seem to be", MOST_OF_A_LIKELY_VOICE)
     return sure
 
 
 def refuse_few_voices(speakers: Ints, names: Sequence[str], are: str) -> None:
     """are: how sure the message is."""
-    _refuse_one_voice(speakers, names, are)
+    _refuse_one_voice(speakers, names, are, MOST_OF_ONE_VOICE)
     if (count := len(np.unique(speakers))) < FEWEST_VOICES:
         raise SpkvError(
             f"The recordings {are} of only {count} people. Adapting takes {FEWEST_VOICES}, and about 30 are "
@@ -49,8 +50,8 @@ def refuse_few_voices(speakers: Ints, names: Sequence[str], are: str) -> None:
         )
 
 
-def _refuse_one_voice(speakers: Ints, names: Sequence[str], are: str) -> None:
+def _refuse_one_voice(speakers: Ints, names: Sequence[str], are: str, most: float) -> None:
     rows = np.flatnonzero(speakers == np.bincount(speakers).argmax()).tolist()
-    if len(rows) > MOST_OF_ONE_VOICE * len(names):
+    if len(rows) > most * len(names):
         title = f"{NEEDED}, but {len(rows)} of these {len(names)} {are} of one voice"
         raise SpkvError(listing(title, [names[row] for row in rows]))
