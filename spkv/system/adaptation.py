@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spkv.core.arrays import Float64, Ints, Text
+from spkv.core.arrays import Bools, Float64, Ints, Text
 from spkv.core.evaluation.calibration import cross_validate, train_calibration, weight_covariance
 from spkv.core.evaluation.validation import Validation
 from spkv.core.items import Items
@@ -36,6 +36,7 @@ COHORT_FOLDS, CALIBRATION_FOLDS, PRIOR = 12, 6, 0.5
 FEWEST_PAIRS_OF_ONE_GENDER = 200
 # The tail that a few voices show is too light. This many standard errors of their spread are added.
 SAFETY = 1.5
+TWIN_DEVIATIONS = 3.5
 # A few dozen recordings show less variety than a corpus has, so the limits on new ones are widened.
 SLACK = 1.3
 # A recording's halves stand in for target trials. They share a sitting, so they agree better than two
@@ -110,9 +111,9 @@ def adapted(system: System, takes: Sequence[Take], false_accepts: float) -> Syst
     else:
         if is_labelled:
             log.warning("fewer than %d speakers have two recordings, too few for ratios", FEWEST_WITH_TWO)
-        impostors = _impostors(
-            scores[models, tests][~is_target] @ system.fusion, false_accepts, speakers.max() + 1
-        )
+        fused = scores @ system.fusion
+        is_impostor = ~is_target & (is_labelled | ~_twins(fused, speakers)[models, tests])
+        impostors = _impostors(fused[models, tests][is_impostor], false_accepts, speakers.max() + 1)
         result = replace(result, impostors=impostors, no_ratio="it was adapted without speaker labels")
         rows = np.arange(count)
         targets = Pairs(profiles, profiles, count + rows, 2 * count + rows, np.full(count, MATCH))
@@ -175,6 +176,14 @@ def _trials(speakers: Ints, genders: Text) -> tuple[Ints, Ints]:
         is_pair &= is_alike | ~is_other
     models, tests = np.nonzero(is_pair)
     return models, tests
+
+
+def _twins(scores: Float64, speakers: Ints) -> Bools:
+    """Pairs that are each other's best match by far. They are more likely one person than the tail."""
+    scores = np.where(speakers[:, None] == speakers, np.nan, (scores + scores.T) / 2)
+    low, middle, high = np.nanquantile(scores, [0.16, 0.5, 0.84])
+    is_best = scores == np.nanmax(scores, axis=0)
+    return is_best & is_best.T & (scores > middle + TWIN_DEVIATIONS * (high - low) / 2)
 
 
 def _impostors(scores: Float64, false_accepts: float, people: int) -> Impostors:

@@ -44,7 +44,7 @@ STRONGEST_SHARE = 32
 DOUBTS = {
     "noise": 1.7,
     "decay": 0.5,
-    "band": 0.5,  # beyond USUAL_EDGES
+    "band": 0.5,  # beyond USUAL_EDGES; more if the calibration had fewer than ENOUGH_NARROW such recordings
     "misfit": 1.2,
     "novelty": 0.7,
     "shared_novelty": 0.5,
@@ -52,7 +52,8 @@ DOUBTS = {
     "resemblances": 1.4,
     "cosine": 2.1,
 }
-USUAL_EDGES, STRENGTH, STRONGEST = 2.0, 0.35, 7.0
+USUAL_EDGES, ENOUGH_NARROW = 2.0, 120
+STRENGTH, STRONGEST = 0.35, 7.0
 # A match may be as doubtful as this share of the calibration's are at most, and never more than MOST_DOUBT.
 TRUSTED_MATCHES, MOST_DOUBT = 0.95, 3.3
 
@@ -111,6 +112,7 @@ class Conditions:
     matches: Trend
     highest_ratio: float | None
     most_doubt: float
+    narrow_recordings: int
 
     @classmethod
     def of(cls, probe: Probe, targets: Pairs, speakers: Ints, is_real: Bools, shares: Array) -> "Conditions":
@@ -139,7 +141,7 @@ class Conditions:
         conditions = cls(
             probe,
             np.array([seconds.min(), seconds.max()]),
-            1 - max(OTHER_SOUNDS, OTHER_SOUNDS_FACTOR * float(np.quantile([0, *(1 - shares)], 0.98))),
+            _least_speech_share(shares),
             Directions.of(durations, sounds),
             usual,
             Region.of(deviations, speakers, UPPER_SLACK),
@@ -148,6 +150,7 @@ class Conditions:
             Trend.of(lengths, agreements, np.array(list(AGREEMENTS.values()))),
             float(highest + BEYOND_TARGETS * (highest - median)),
             np.inf,
+            int(np.count_nonzero(_narrowness(deviations) > 0)),
         )
         targets = targets.take(targets.ratios >= min(MATCH, np.median(targets.ratios)))
         doubts = _total(conditions._doubts(targets, *[_Measured(deviations, rest)] * 2), targets.ratios)
@@ -213,11 +216,23 @@ class Conditions:
         agreements = _agreements(pairs, self.resemblances, models.rest, tests.rest)
         shared_novelty, concentration, resemblances, cosine = self.matches.deviations(*agreements).T
         noise = -np.minimum(quality["snr"], quality["snr_low"])
-        band = -np.minimum(quality["low_edge"], quality["high_edge"]) - USUAL_EDGES
+        band = _narrowness(shared) * max(ENOUGH_NARROW / (self.narrow_recordings + 1), 1) ** 0.5
         faults = [noise, -quality["decay"], band, -likelihood, novelty, shared_novelty]
         faults += [concentration * np.abs(concentration), -resemblances, -cosine]
         # Being better than usual in one way excuses no other: another corpus may well be quieter.
         return np.column_stack(faults).clip(0) * list(DOUBTS.values())
+
+
+def _least_speech_share(shares: Array) -> float:
+    """A handful of recordings do not show that the detector knows such speech, so they set no limit."""
+    usual = float(np.quantile([0, *(1 - shares)], 0.98))
+    return 1 - max(OTHER_SOUNDS, OTHER_SOUNDS_FACTOR * usual, 2 / len(shares) if len(shares) else 0)
+
+
+def _narrowness(deviations: Float64) -> Float64:
+    return (
+        -deviations[:, [MEASURES.index(name) for name in ("low_edge", "high_edge")]].min(axis=1) - USUAL_EDGES
+    )
 
 
 def _total(doubts: Float64, ratios: Float64) -> Float64:

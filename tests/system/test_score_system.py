@@ -9,7 +9,7 @@ from tests.support.archives import scores_by_trial
 from tests.support.commands import refused
 from tests.support.lab import MODEL, TEST, close
 
-COMMAND = "score-system --enroll enroll/ system.h5 eval/ key/"
+COMMAND = "score-system --no-withhold --enroll enroll/ system.h5 eval/ key/"
 
 
 def test_it_gives_the_ratios_and_the_items_of_the_batch_stages(lab):

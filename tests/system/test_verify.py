@@ -30,7 +30,7 @@ def test_verify_and_score_system_give_the_batch_scores(lab, name):
 
 def test_a_fusion_of_two_front_ends_needs_no_other_file(lab, tmp_path):
     system = load(shutil.copy(lab.folder / "system.h5", tmp_path))
-    for model, test in ((MODEL, TEST), ("eval00f", "eval00f-3"), (MODEL, "eval02f-2")):
+    for model, test in ((MODEL, TEST), ("eval00f", "eval00f-2"), (MODEL, "eval02f-2")):
         verdict = system.verify(lab.enrolment(model), lab.wav(test), labels={"gender": model[-1]})
         assert verdict.scores == {name: close(lab.batch(name, model, test)) for name in ("llr_zt", "ls")}
         assert verdict.unbounded_llr == close(lab.batch("fused", model, test))

@@ -11,7 +11,8 @@ from spkv.core.evaluation.metrics import BLOCK
 
 RANGE_QUANTILES = (0.005, 0.995)
 MOST_TRIALS = 20_000
-RIDGE = 20.0  # in trials
+# Trials share their recordings, so it is those that count. With this many tests, the terms are about halved.
+FEW_TESTS = 150
 
 
 def fit_shifts(scores: Float64, quality: Float32, nontargets: Ints) -> tuple[Float64, Float64]:
@@ -24,7 +25,8 @@ def fit_shifts(scores: Float64, quality: Float32, nontargets: Ints) -> tuple[Flo
     bounds = np.quantile(quality.reshape(-1, quality.shape[2]), RANGE_QUANTILES, axis=0).astype(float)
     terms = _terms(quality, bounds)
     terms -= terms.mean(axis=0)
-    return bounds, np.linalg.solve(terms.T @ terms + RIDGE * np.eye(terms.shape[1]), terms.T @ scores)
+    ridge = len(terms) * (FEW_TESTS / len(np.unique(quality[:, 1], axis=0))) ** 2
+    return bounds, np.linalg.solve(terms.T @ terms + ridge * np.eye(terms.shape[1]), terms.T @ scores)
 
 
 def shifts(quality: Float32, bounds: Float64, weights: Float64) -> Float64:
