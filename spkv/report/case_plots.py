@@ -36,10 +36,11 @@ def tippett(validation: Validation, llr: float | None, interval: list[float] | N
         shown = [
             0,
             *CURVE[(np.abs(validation.errors - 0.5) < 0.5 - VISIBLE_SHARE).any(axis=0)],
-            *(interval or []),
+            *(interval or [llr or 0]),
         ]
-        if llr is not None and interval:
+        if interval:
             axes.axvspan(interval[0] / DECADE, interval[1] / DECADE, color="black", alpha=0.15, linewidth=0)
+        if llr is not None:
             axes.axvline(llr / DECADE, color="black", linestyle="--")
             legend.append(({"color": "black", "linestyle": "--"}, "this case, with its interval"))
         axes.set(xlim=(min(shown) / DECADE - 0.3, max(shown) / DECADE + 0.3), ylim=(0, 100))

@@ -52,7 +52,7 @@ DOUBTS = {
     "resemblances": 1.4,
     "cosine": 2.1,
 }
-USUAL_EDGES, ENOUGH_NARROW = 2.0, 120
+USUAL_EDGES, ENOUGH_NARROW, MOST_NARROW_FACTOR = 1.5, 80, 4
 STRENGTH, STRONGEST = 0.35, 7.0
 # A match may be as doubtful as this share of the calibration's are at most, and never more than MOST_DOUBT.
 TRUSTED_MATCHES, MOST_DOUBT = 0.95, 3.3
@@ -216,7 +216,9 @@ class Conditions:
         agreements = _agreements(pairs, self.resemblances, models.rest, tests.rest)
         shared_novelty, concentration, resemblances, cosine = self.matches.deviations(*agreements).T
         noise = -np.minimum(quality["snr"], quality["snr_low"])
-        band = _narrowness(shared) * max(ENOUGH_NARROW / (self.narrow_recordings + 1), 1) ** 0.5
+        band = _narrowness(shared) * np.clip(
+            ENOUGH_NARROW / (self.narrow_recordings + 1), 1, MOST_NARROW_FACTOR
+        )
         faults = [noise, -quality["decay"], band, -likelihood, novelty, shared_novelty]
         faults += [concentration * np.abs(concentration), -resemblances, -cosine]
         # Being better than usual in one way excuses no other: another corpus may well be quieter.
@@ -230,9 +232,9 @@ def _least_speech_share(shares: Array) -> float:
 
 
 def _narrowness(deviations: Float64) -> Float64:
-    return (
-        -deviations[:, [MEASURES.index(name) for name in ("low_edge", "high_edge")]].min(axis=1) - USUAL_EDGES
-    )
+    """Both edges count, since a high voice alone lowers the low one."""
+    edges = deviations[:, [MEASURES.index(name) for name in ("low_edge", "high_edge")]]
+    return -edges.mean(axis=1) - USUAL_EDGES
 
 
 def _total(doubts: Float64, ratios: Float64) -> Float64:

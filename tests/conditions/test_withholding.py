@@ -64,7 +64,7 @@ def test_each_fault_is_named(system, strangers, shared, rng):
         "s of speech; the calibration had": np.tile(same, 7),
     }
     for words, samples in faults.items():
-        verdict = system.verify(Audio(known, RATE), Audio(samples, RATE))
+        verdict = system.verify(Audio(known, RATE), Audio(samples, RATE), one_voice=True)
         assert (verdict.withheld, verdict.llr, verdict.unbounded_llr, verdict.decision) == (
             True,
             None,

@@ -74,21 +74,18 @@ def _finding(verdict: Verdict) -> str:
     return f"{verdict.decision or 'scores alone'}, with no likelihood ratio"
 
 
+def _log10(llr: float) -> str:
+    return f"{llr / math.log(10):.2f}"
+
+
 def _result(system: System, verdict: Verdict, point: OperatingPoint) -> list[str]:
     rows = [("Decision", "withheld")] if verdict.withheld else []
-    if verdict.llr is not None and verdict.interval:
-        low, high = (each / math.log(10) for each in verdict.interval)
-        rows += [
-            ("Likelihood ratio", f"{odds(verdict.llr)} (log10 {verdict.llr / math.log(10):.2f})"),
-            (
-                "95% interval",
-                f"log10 {low:.2f} to {high:.2f}, for the calibration's choice of speakers alone",
-            ),
-            (
-                "Decision",
-                f"{verdict.decision}; threshold log10 {verdict.threshold / math.log(10):.2f} at {point}",
-            ),
-        ]
+    if verdict.llr is not None:
+        rows += [("Likelihood ratio", f"{odds(verdict.llr)} (log10 {_log10(verdict.llr)})")]
+        if verdict.interval:
+            ends = " to ".join(map(_log10, verdict.interval))
+            rows += [("95% interval", f"log10 {ends}, for the calibration's choice of speakers alone")]
+        rows += [("Decision", f"{verdict.decision}; threshold log10 {_log10(verdict.threshold)} at {point}")]
     elif verdict.decision:
         rows += [
             ("Decision", f"{verdict.decision}; score {verdict.score:.2f}, threshold {verdict.threshold:.2f}")
