@@ -2,7 +2,7 @@
 # Lay out the LibriSpeech protocol, after downloading the corpus if none is given.
 #
 # Usage: data.sh [options] DOWNLOAD_DIR DATA_DIR
-# DATA_DIR gets the data directories background, background_segments, cohort, eval and eval_segments, and
+# DATA_DIR gets the data directories background, background_segments, cohort, eval and eval_core, and
 # the lists enroll and key.
 
 corpus="" # The LibriSpeech folder, in FLAC or Opus.

@@ -11,7 +11,7 @@ expect 1 "$@"
 data=$1
 
 if [[ -n $sounds ]]; then flags=(--through recorded --noise "$sounds"); else flags=(--through machine); fi
-spkv simulate-channel "${flags[@]}" --suffix degraded "$data/eval_segments" "$data/degraded/tests"
+spkv simulate-channel "${flags[@]}" --suffix degraded "$data/eval_core" "$data/degraded/tests"
 spkv combine-data "$data/eval" "$data/degraded/tests" "$data/degraded/eval"
 {
   cat "$data/key"

@@ -139,7 +139,7 @@ def prepare(corpus: Path, data: Path, audio: Path, rate: int, dev: bool) -> None
         "background_segments": background_segments,
         "cohort": list({cut.chapter.speaker: cut for cut in reversed(background_utterances)}.values()),
         "eval": segments + utterances,
-        "eval_segments": segments,
+        "eval_core": segments,
     }
     for name, members in sets.items():
         write_set(data / name, members, audio, rate)
