@@ -45,7 +45,9 @@ def quality_of(samples: Float32, rate: int, speech: Float64) -> Float32:
         return np.zeros(len(QUALITY), np.float32)
     energies = energies.take(kept, axis=1) + silence / 10
     frames = samples[: count * bank.hop].reshape(count, -1)
-    peaks = np.sort(np.maximum(frames.max(axis=1), -frames.min(axis=1))[kept])
+    # Positive floats are in the order of their bits, and integers compare five times as fast.
+    sizes = np.abs(frames, dtype=np.float32).ravel().view(np.int32)
+    peaks = np.sort(np.maximum.reduceat(sizes, np.arange(count) * bank.hop)[kept]).view(np.float32)
     falls = np.sort(energies[WHOLE, FALL_FRAMES:] / energies[WHOLE, :-FALL_FRAMES])
     floors = np.sort(energies[:LOW_EDGE])[:, int(FLOOR_QUANTILE * len(kept))]
     means = energies.sum(axis=1) / len(kept)

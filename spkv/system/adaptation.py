@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spkv.core.arrays import Bools, Float64, Ints, Text
+from spkv.core.arrays import Float64, Ints, Text
 from spkv.core.evaluation.calibration import cross_validate, train_calibration, weight_covariance
 from spkv.core.evaluation.validation import Validation
 from spkv.core.items import Items
@@ -35,7 +35,7 @@ FEWEST_RECORDINGS, FEWEST_WITH_TWO = 20, 8
 COHORT_FOLDS, CALIBRATION_FOLDS, PRIOR = 12, 6, 0.5
 FEWEST_PAIRS_OF_ONE_GENDER = 200
 # The tail that a few voices show is too light. This many standard errors of their spread are added.
-SAFETY = 1.5
+SAFETY = 0.75
 TWIN_DEVIATIONS = 3.5
 # A few dozen recordings show less variety than a corpus has, so the limits on new ones are widened.
 SLACK = 1.3
@@ -83,17 +83,15 @@ def adapted(system: System, takes: Sequence[Take], false_accepts: float) -> Syst
     names = [side.name for side in wholes.sides]
     if not (is_labelled := "" not in labels):
         halves = plain.score_trials(people, seconds, *np.indices((count, count)).reshape(2, -1)).scores
-        labels = np.strings.add(
-            "adapted-voice-", voices_of((halves @ system.fusion).reshape(count, count), names).astype(str)
-        )
+        voices = voices_of((halves @ system.fusion).reshape(count, count), names)
+        refuse_few_voices(voices, names, "seem to be")
+        # A second recording of a person would widen their cohort's spread, and so lower the threshold.
+        scores = _held_out_scores(_with_cohorts(plain, wholes, labels), wholes, voices)
+        labels = np.strings.add("adapted-voice-", _with_twins(scores @ system.fusion, voices).astype(str))
     speakers = np.unique(labels, return_inverse=True)[1]
     refuse_few_voices(speakers, names, "are" if is_labelled else "seem to be")
 
-    renewed = {branch: _renewed(branch, wholes, labels) for branch in system.branches}
-    members = tuple(
-        replace(each, branches=tuple(map(renewed.__getitem__, each.branches))) for each in system.members
-    )
-    result = replace(plain, members=members)
+    result = _with_cohorts(plain, wholes, labels)
     scores = _held_out_scores(result, wholes, speakers)
     genders = np.array([each.labels.get("gender", "") for each in people])
     models, tests = _trials(speakers, genders)
@@ -111,9 +109,9 @@ def adapted(system: System, takes: Sequence[Take], false_accepts: float) -> Syst
     else:
         if is_labelled:
             log.warning("fewer than %d speakers have two recordings, too few for ratios", FEWEST_WITH_TWO)
-        fused = scores @ system.fusion
-        is_impostor = ~is_target & (is_labelled | ~_twins(fused, speakers)[models, tests])
-        impostors = _impostors(fused[models, tests][is_impostor], false_accepts, speakers.max() + 1)
+        impostors = _impostors(
+            scores[models, tests][~is_target] @ system.fusion, false_accepts, speakers.max() + 1
+        )
         result = replace(result, impostors=impostors, no_ratio="it was adapted without speaker labels")
         rows = np.arange(count)
         targets = Pairs(profiles, profiles, count + rows, 2 * count + rows, np.full(count, MATCH))
@@ -126,6 +124,14 @@ def adapted(system: System, takes: Sequence[Take], false_accepts: float) -> Syst
         conditions.region, bounds=conditions.region.bounds * SLACK, limit=conditions.region.limit * SLACK
     )
     return replace(result, conditions=replace(conditions, region=region, most_doubt=MOST_DOUBT * SLACK))
+
+
+def _with_cohorts(system: System, batch: Batch, speakers: Text) -> System:
+    renewed = {branch: _renewed(branch, batch, speakers) for branch in system.branches}
+    members = (
+        replace(each, branches=tuple(map(renewed.__getitem__, each.branches))) for each in system.members
+    )
+    return replace(system, members=tuple(members))
 
 
 def _renewed(branch: Branch, batch: Batch, speakers: Text) -> Branch:
@@ -153,9 +159,10 @@ def _held_out_scores(system: System, batch: Batch, speakers: Ints) -> Float64:
 
 def _normalised(branch: Branch, speakers: Ints) -> Float64:
     assert branch.t_cohort and branch.zt_scores is not None  # noqa: PT018
-    items, raw, folds = branch.t_cohort.items, branch.zt_scores, speakers % COHORT_FOLDS
+    items = replace(branch.t_cohort.items, labels={"speaker": speakers.astype(str)})
+    raw, folds = branch.zt_scores, np.unique(speakers, return_inverse=True)[1] % COHORT_FOLDS
     result = np.empty(raw.shape)
-    for first, second in zip(*np.triu_indices(COHORT_FOLDS, 1), strict=True):
+    for first, second in zip(*np.triu_indices(folds.max() + 1, 1), strict=True):
         is_held = (folds == first) | (folds == second)
         held, kept = np.flatnonzero(is_held), np.flatnonzero(~is_held)
         models, tests = np.indices((len(held), len(held))).reshape(2, -1)
@@ -178,12 +185,15 @@ def _trials(speakers: Ints, genders: Text) -> tuple[Ints, Ints]:
     return models, tests
 
 
-def _twins(scores: Float64, speakers: Ints) -> Bools:
-    """Pairs that are each other's best match by far. They are more likely one person than the tail."""
-    scores = np.where(speakers[:, None] == speakers, np.nan, (scores + scores.T) / 2)
-    low, middle, high = np.nanquantile(scores, [0.16, 0.5, 0.84])
-    is_best = scores == np.nanmax(scores, axis=0)
-    return is_best & is_best.T & (scores > middle + TWIN_DEVIATIONS * (high - low) / 2)
+def _with_twins(scores: Float64, voices: Ints) -> Ints:
+    """Joins the voices of recordings that are each other's best match by far: more likely one person."""
+    scores = (scores + scores.T) / 2
+    low, middle, high = np.quantile(scores[voices[:, None] != voices], [0.16, 0.5, 0.84])
+    np.fill_diagonal(scores, -np.inf)
+    is_best = (scores == scores.max(axis=0)) & (scores > middle + TWIN_DEVIATIONS * (high - low) / 2)
+    for first, second in np.argwhere(is_best & is_best.T):
+        voices = np.where(voices == voices[second], voices[first], voices)
+    return voices
 
 
 def _impostors(scores: Float64, false_accepts: float, people: int) -> Impostors:

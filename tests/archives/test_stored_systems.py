@@ -46,3 +46,10 @@ def test_a_stored_gallery_identifies_and_takes_more_recordings(tmp_path):
     gallery.add("ann", RECORDINGS[1])
     gallery.save(tmp_path / "more.h5")
     assert [len(each.recordings) for each in Gallery.load(tmp_path / "more.h5").people] == [2]
+
+
+def test_a_system_with_conditions_gives_the_answers_that_it_gave():
+    system = load(HERE / "v2/calibrated.h5")
+    verdict = system.verify(*RECORDINGS)
+    assert [verdict.llr, *verdict.interval] == pytest.approx([0.9226, -1.2319, 3.0771], abs=1e-3)
+    assert system.verify(RECORDINGS[0], RECORDINGS[0]).withheld
