@@ -63,6 +63,14 @@ def quality_of(samples: Float32, rate: int, speech: Float64) -> Float32:
     return 10 * np.log10(np.array(ratios, np.float32))
 
 
+def _peaks(frames: Float32) -> Float32:
+    from spkv.core.features import kernels
+
+    peaks = np.empty(len(frames), np.float32)
+    kernels.row_peaks(np.require(frames, np.float32, ["C", "W"]).view(np.int32), peaks.view(np.int32))
+    return peaks
+
+
 @cache
 def _bank(rate: int) -> FilterBank:
     """Pre-emphasis keeps the strong low frequencies from leaking into the edge, and the filters undo it."""

@@ -157,3 +157,13 @@ def _balances(
             below_b, above_b = count_above(below_b, b, other_b), count_above(above_b, other_b, b)
         store(balances, (t,), below_a - above_a)
         store(balances, (t + LANES,), below_b - above_b)
+
+
+@kernel
+def row_peaks(bits: Ints, peaks: Ints) -> None:
+    """The largest magnitude in each row of float32 values. As int32 they keep their order, and vectorise."""
+    for row in range(len(bits)):
+        peak = np.int32(0)
+        for column in range(np.uintp(bits.shape[1])):
+            peak = max(peak, np.int32(bits[row, column] & 0x7FFFFFFF))
+        peaks[row] = peak
