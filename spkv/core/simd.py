@@ -96,6 +96,12 @@ def _times_power_of_two(builder: Any, a: ir.Value, power: ir.Value) -> ir.Value:
     return builder.bitcast(builder.add(builder.bitcast(a, _INTS), exponent), _FLOATS)
 
 
+def _zipped(first: int) -> Any:
+    """Half of the lanes of a and of b, from `first` on, in turn."""
+    order = _INTS([first + lane // 2 + lane % 2 * LANES for lane in range(LANES)])
+    return _instruction(_lanes, lambda builder, a, b: builder.shuffle_vector(a, b, order))
+
+
 def _across_lanes(combine: Callable[..., ir.Value]) -> Any:
     def codegen(context: Any, builder: Any, signature: Any, values: Any) -> ir.Value:
         value = values[0]
@@ -110,6 +116,7 @@ def _across_lanes(combine: Callable[..., ir.Value]) -> Any:
 maximum = _instruction(_lanes, _larger)
 bits_above = _instruction(types.int64, _bits_above)  # bit i is set where lane i of a exceeds that of b
 _ldexp = _instruction(_lanes, _times_power_of_two)
+zip_low, zip_high = _zipped(0), _zipped(LANES // 2)
 largest_lane = _across_lanes(_larger)
 lane_sum = _across_lanes(lambda builder, a, b: builder.fadd(a, b))
 splat = intrinsic(

@@ -5,7 +5,7 @@ import numpy as np
 from spkv.core.arrays import Float32, Ints
 from spkv.core.jit import inlined, kernel
 from spkv.core.simd import LANES as LANES
-from spkv.core.simd import count_above, load, splat, store
+from spkv.core.simd import count_above, load, splat, store, zip_high, zip_low
 
 
 @kernel
@@ -18,16 +18,19 @@ def filter_energies(
     bit_reversed: Ints,
     filters: Float32,
     bands: Ints,
+    rows: Float32,
     work: Float32,
     energies: Float32,
 ) -> None:
     """Fill `energies` (filters, frames) with the filtered power spectrum of each frame.
 
-    Filter i is zero outside the bins `bands[i]`. `work` is (3, FFT size + 1, LANES).
+    Filter i is zero outside the bins `bands[i]`.
+    `rows` is (LANES, FFT size), `work` (3, FFT size + 1, LANES).
     """
     frames, spectrum, power = work[0], work[1], work[2]
     for first in range(0, energies.shape[1], LANES):
-        _gather_frames(samples, first * hop, hop, preemphasis, len(window), frames)
+        _emphasise(samples, first * hop, hop, preemphasis, len(window), rows)
+        _transpose(rows, len(window), frames, spectrum)
         # Even samples become the real parts and odd ones the imaginary parts of an FFT of half the size.
         for n in range(2 * len(bit_reversed)):
             value = load(frames, (n, 0)) * window[n] if n < len(window) else splat(0)
@@ -42,18 +45,37 @@ def filter_energies(
 
 
 @inlined
-def _gather_frames(
-    samples: Float32, start: int, hop: int, preemphasis: float, length: int, frames: Float32
+def _emphasise(
+    samples: Float32, start: int, hop: int, preemphasis: float, length: int, rows: Float32
 ) -> None:
-    """Pre-emphasised frames as the columns of `frames`, padded with zeros past the last sample."""
+    """Pre-emphasised frames as the rows of `rows`, padded with zeros past the last sample."""
+    weight = np.float32(preemphasis)
     for lane in range(LANES):
         at = start + lane * hop
-        frame = samples[at : at + length]
-        previous = samples[at - 1] if 0 < at <= len(samples) else np.float32(0)
-        for n in range(len(frame)):
-            frames[n, lane] = frame[n] - np.float32(preemphasis) * previous
-            previous = frame[n]
-        frames[len(frame) : length, lane] = 0
+        frame, row = samples[at : at + length], rows[lane]
+        if len(frame):
+            row[0] = frame[0] - weight * (samples[at - 1] if at else np.float32(0))
+        for n in range(len(frame) - 1):
+            row[n + 1] = frame[n + 1] - weight * frame[n]
+        row[len(frame) : length] = 0
+
+
+@inlined
+def _transpose(rows: Float32, length: int, columns: Float32, spare: Float32) -> None:
+    """A square of lanes at a time, which four rounds of zipping turn over."""
+    for first in range(0, length, LANES):
+        _zip_rows(rows, 0, first, spare, 0)
+        _zip_rows(spare, 0, 0, spare, LANES)
+        _zip_rows(spare, LANES, 0, spare, 0)
+        _zip_rows(spare, 0, 0, columns, first)
+
+
+@inlined
+def _zip_rows(source: Float32, top: int, column: int, target: Float32, first: int) -> None:
+    for row in range(LANES // 2):
+        a, b = load(source, (top + row, column)), load(source, (top + row + LANES // 2, column))
+        store(target, (first + 2 * row, 0), zip_low(a, b))
+        store(target, (first + 2 * row + 1, 0), zip_high(a, b))
 
 
 @inlined

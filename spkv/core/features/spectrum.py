@@ -42,6 +42,7 @@ class FilterBank:
             self._bit_reversed,
             self._filters,
             self._bands,
+            aligned_zeros(kernels.LANES, 2 * len(self._bit_reversed)),
             aligned_zeros(3, 2 * len(self._bit_reversed) + 1, kernels.LANES),
             energies,
         )
