@@ -60,7 +60,11 @@ def decisions(exp: Path, trials: Trials, prelude: Float32) -> Text:
         return [spkv.Audio(np.r_[prelude * np.float32(rms(each)), each], RATE) for each in audio]
 
     verdicts = (
-        system.verify_each(heard(enrolments[model]), heard([name for name, _ in tests]), min_speech=0.1)
+        system.verify_each(
+            system.enroll(heard(enrolments[model]), one_voice=True),
+            heard([name for name, _ in tests]),
+            min_speech=0.1,
+        )
         for model, tests in trials.items()
     )
     return np.array([str(verdict.decision) for each in verdicts for verdict in each])
