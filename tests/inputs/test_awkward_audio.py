@@ -3,6 +3,7 @@
 import io
 import struct
 import tracemalloc
+from pathlib import Path
 
 import av
 import numpy as np
@@ -240,3 +241,9 @@ def test_mp3_in_a_wav_file_that_promises_too_little(read, shared_data):
 def test_a_track_in_an_unknown_coding_leaves_the_other_readable(read):
     data = encoded("matroska", "flac", sweep(), sweep(3, 1500))
     assert_holds(read(b"A_NONE".join(data.rsplit(b"A_FLAC", 1))), sweep())
+
+
+def test_a_damaged_file_whose_track_appears_midway_is_refused():
+    """The file is synthetic, and was damaged by benchmarks/fuzz.py."""
+    with pytest.raises(SpkvError, match=r"late-track\.ogg"):
+        read_audio(Path(__file__).with_name("late-track.ogg"), 8000)

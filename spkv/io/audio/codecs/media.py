@@ -98,7 +98,8 @@ def decode_with_pyav(data: bytes) -> Sound:
                 tracks[packet.stream.index].decode(packet)
             first, *others = (track.samples() for track in tracks.values())
             rate = tracks[streams[0].index].rate
-    except (av.FFmpegError, ValueError, OSError) as error:
+    # PyAV raises IndexError for a track that first appears in the middle of a file.
+    except (av.FFmpegError, IndexError, ValueError, OSError) as error:
         raise SpkvError(UNREADABLE) from error
     if not others:
         return Sound(first.T, rate)
