@@ -6,15 +6,13 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
 from spkv.errors import SpkvError, UsageError, listing
 from spkv.io.archive import Archive
 from spkv.io.datadir.reader import DataDir
 from spkv.io.datadir.recordings import read_recordings, time_range
 from spkv.io.files.atomic import StrPath
 from spkv.options import BaseOptions, option
-from spkv.parallel.chunks import chunk_slices
+from spkv.stages.data.audio_chunks import audio_chunks
 from spkv.stages.engine.options import jobs_option
 from spkv.stages.engine.shared_options import (
     allow_pipes_option,
@@ -88,8 +86,7 @@ def named_recordings(paths: Sequence[StrPath]) -> DataDir:
 
 
 def chunks_of(data: DataDir) -> list[DataDir]:
-    files, seconds = data.by_file(np.arange(len(data.items)))
-    return [data.take(np.concatenate(files[part])) for part in chunk_slices(seconds, *CHUNK_SECONDS)]
+    return audio_chunks(data, limits=CHUNK_SECONDS)
 
 
 def listeners(
